@@ -1,0 +1,137 @@
+"""The row operations, defined as plain tiled array code that runs on NumPy and CuPy alike.
+
+The tuned backends override them, and are tested and timed against these definitions.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gpuclust.backends.arrays import Array, Costs, Groups, Layout, Nested, Rows, Totals, map_arrays
+
+TILE_CELLS = 2**20
+
+
+@dataclass
+class Memo:
+    """What a backend remembers of its last pass over some rows, to do less in the next.
+
+    It never changes a result, so it may be dropped at any time.
+    """
+
+    state: Any = None
+
+
+class Backend:
+    """The contract. Arrays in and out are `xp` arrays, and no operation modifies its arguments."""
+
+    name = "numpy"
+
+    def __init__(self, xp: Any = np) -> None:
+        self.xp = xp
+
+    def upload(self, value: Nested) -> Nested:
+        """`value` with every array in it on this backend's device."""
+        return value if self.xp is np else map_arrays(self.xp.asarray, value)
+
+    def download(self, value: Nested) -> Nested:
+        """`value` with every array in it on the host."""
+        return value if self.xp is np else map_arrays(self.xp.asnumpy, value)
+
+    def hold(self, rows: Rows) -> Rows:
+        """The rows on this backend's device, in the memory order that its kernels read best."""
+        return self.upload(rows)
+
+    def costs(self, rows: Rows, costs: Costs) -> Array:
+        """Float32 (n, k): each row's cost in each cluster. Callers bound n."""
+        xp = self.xp
+        numeric = xp.zeros((len(rows), costs.k), np.float32)
+        categorical = xp.zeros((len(rows), costs.k), np.float32)
+        for column in range(rows.numbers.shape[1]):
+            gaps = costs.centres[:, column] - (costs.scales[column] * rows.numbers[:, column])[:, None]
+            numeric += xp.where(xp.isnan(gaps), np.float32(0), gaps * gaps)
+        for column in range(rows.codes.shape[1]):
+            categorical += costs.table[rows.codes[:, column]]
+        if costs.shares is None:
+            return numeric + categorical
+        for part, share in zip((numeric, categorical), costs.shares, strict=True):
+            total = part.sum(axis=1, keepdims=True)
+            part *= np.float32(share) / xp.where(total > 0, total, np.float32(np.inf))
+        return numeric + categorical
+
+    def nearest(self, rows: Rows, costs: Costs) -> tuple[Array, Array]:
+        """Each row's cheapest cluster, int32 (n,), and its cost there, float32 (n,)."""
+        labels, lowest = self.xp.empty(len(rows), np.int32), self.xp.empty(len(rows), np.float32)
+        for tile in tiles(len(rows), costs.k):
+            tile_costs = self.costs(rows[tile], costs)
+            labels[tile], lowest[tile] = tile_costs.argmin(axis=1), tile_costs.min(axis=1)
+        return labels, lowest
+
+    def accumulate(self, rows: Rows, labels: Array, k: int, layout: Layout) -> Array:
+        """The tally, int64 (k, width), of rows with int32 labels in ``0..k-1``."""
+        xp = self.xp
+        tally, units = xp.zeros((k, layout.width), np.int64), xp.asarray(layout.units)
+        columns = xp.arange(layout.width)
+        for tile in tiles(len(rows), layout.n_numeric + layout.n_categorical):
+            part, cluster = rows[tile], labels[tile][:, None]
+            weights = (xp.ones(len(part)) if part.weights is None else part.weights)[:, None]
+            absent = xp.isnan(part.numbers)
+            numbers = xp.where(absent, 0.0, part.numbers.astype(np.float64))
+            for where, terms in (
+                (columns[:1], weights),
+                (columns[layout.missing], weights * absent),
+                (columns[layout.sums], weights * numbers),
+                (columns[layout.squares], weights * numbers * numbers),
+                (columns[layout.counts][part.codes], weights),
+            ):
+                xp.add.at(tally, (cluster, where), xp.rint(terms * units[where]).astype(np.int64))
+        return tally
+
+    def assign(self, rows: Rows, costs: Costs, layout: Layout, memo: Memo) -> Totals:
+        """One pass: give each row to its cheapest cluster, and tally the clusters."""
+        xp = self.xp
+        labels, lowest = self.nearest(rows, costs)
+        shared_cost = xp.zeros((), np.int64)
+        if costs.shares is not None:
+            weighted = lowest.astype(np.float64) * (1.0 if rows.weights is None else rows.weights)
+            shared_cost = xp.rint(weighted * float(layout.units[layout.WEIGHT])).astype(np.int64).sum()
+        return Totals(self.accumulate(rows, labels, costs.k, layout), shared_cost)
+
+    def kernel_sums(self, left: Groups, right: Groups, wanted: NDArray[np.bool_]) -> Array:
+        """Float64 (left groups, right groups): ``log sum w(x) w(y) exp(-|x - y|^2)`` over each block.
+
+        A block that is empty, or not marked in the host array `wanted`, is -inf. Nothing underflows,
+        however far apart two groups lie. Backends agree to float32 rounding, not to the bit.
+        """
+        xp = self.xp
+        sums = xp.full(wanted.shape, -np.inf)
+        for a, (a_start, a_stop) in enumerate(pairwise(left.starts)):
+            for b, (b_start, b_stop) in enumerate(pairwise(right.starts)):
+                if not wanted[a, b] or b_start == b_stop:
+                    continue
+                points, log_weights = left.points[a_start:a_stop], left.log_weights[a_start:a_stop]
+                for tile in tiles(len(points), b_stop - b_start):
+                    exponents = log_weights[tile][:, None] + right.log_weights[b_start:b_stop]
+                    exponents -= self.squared_distances(points[tile], right.points[b_start:b_stop])
+                    peak = exponents.max()
+                    total = xp.exp(exponents - peak).sum(dtype=np.float64)
+                    sums[a, b] = xp.logaddexp(sums[a, b], peak + xp.log(total))
+        return sums
+
+    def squared_distances(self, left: Array, right: Array) -> Array:
+        """(len(left), len(right)), from differences: the dot-product form loses close pairs."""
+        distances = self.xp.zeros((len(left), len(right)), left.dtype)
+        for column in range(left.shape[1]):
+            gaps = left[:, column][:, None] - right[:, column]
+            distances += gaps * gaps
+        return distances
+
+
+def tiles(n_rows: int, cells_a_row: int) -> Iterator[slice]:
+    """Stretches of rows whose temporary arrays stay small."""
+    step = max(1, TILE_CELLS // max(1, cells_a_row))
+    return (slice(start, min(start + step, n_rows)) for start in range(0, n_rows, step))

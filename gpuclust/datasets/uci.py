@@ -73,7 +73,8 @@ def _download(name: str, entry: UciSet) -> tuple[pd.DataFrame, pd.Series]:
     from sklearn.datasets import fetch_openml
 
     try:
-        found = fetch_openml(data_id=entry.openml_id, as_frame=True)
+        # The default parser fails on categories coded as integers under pandas 3.1.
+        found = fetch_openml(data_id=entry.openml_id, as_frame=True, parser="liac-arff")
     except (OSError, ValueError) as error:  # no network; an unknown ID or a wrong checksum
         raise InputError(f"cannot download {name} from OpenML ({error}); {_FOLDER_HINT}") from error
     return found.data, found.target

@@ -1,0 +1,36 @@
+// Compiled in front of every other file. Nothing is included, so NVRTC needs no headers.
+// The structs are filled by their namesakes in the Python launchers, field for field.
+
+using Index = long long;
+using Fixed = unsigned long long;  // an int64 of a tally: CUDA adds only unsigned ones atomically
+
+constexpr int THREADS = 256;
+constexpr int WARP = 32;
+constexpr unsigned ALL_LANES = 0xffffffffu;
+
+__device__ __forceinline__ float infinity() { return __int_as_float(0x7f800000); }
+__device__ __forceinline__ Index grid_thread() { return Index(blockIdx.x) * THREADS + threadIdx.x; }
+__device__ __forceinline__ Index grid_threads() { return Index(gridDim.x) * THREADS; }
+
+template <class T> __device__ __forceinline__ T warp_sum(T value) {
+  for (int lanes = WARP / 2; lanes; lanes /= 2) value += __shfl_xor_sync(ALL_LANES, value, lanes);
+  return value;
+}
+
+// Any memory order works. Column-major lets a warp read each column of its rows in one piece.
+template <class T> struct Matrix {
+  const T* cells;
+  Index row_step, column_step;
+
+  __device__ __forceinline__ T operator()(Index row, int column) const {
+    return cells[row * row_step + column * column_step];
+  }
+};
+
+template <class Code> struct Rows {
+  Matrix<float> numbers;
+  Matrix<Code> codes;
+  const double* weights;  // or null
+  Index n_rows;
+  int n_numeric, n_categorical;
+};

@@ -1,0 +1,164 @@
+// What rows cost in each cluster. A thread takes one row, and holds its costs in `Tile` clusters in registers.
+// Every operation names its rounding, so that the costs equal the CPU kernels' to the bit.
+
+struct Prototypes {
+  Matrix<float> centres, table;
+  const float* scales;
+  const float *middle, *spread, *level_sums;  // with shares only
+  float numeric_share, categorical_share;
+  int k, n_numeric, n_lines;
+};
+
+// The kernels read prototypes as lines: one for each numeric column, then one for each level, with four
+// clusters to a float4. Past the last cluster come copies of it, which lose every tie.
+__device__ __forceinline__ void write_lines(const Prototypes& prototypes, int first_cluster, float* lines,
+                                            int line_floats, int first_cell, int cell_step) {
+  for (int cell = first_cell; cell < prototypes.n_lines * line_floats; cell += cell_step) {
+    int line = cell / line_floats, cluster = min(first_cluster + cell % line_floats, prototypes.k - 1);
+    lines[cell] = line < prototypes.n_numeric ? prototypes.centres(cluster, line)
+                                              : prototypes.table(line - prototypes.n_numeric, cluster);
+  }
+}
+
+// For lines too many for shared memory.
+__global__ void __launch_bounds__(THREADS) write_global_lines(Prototypes prototypes, float* lines, int line_floats) {
+  write_lines(prototypes, 0, lines, line_floats, grid_thread(), grid_threads());
+}
+
+// A stage is as many clusters as the lines hold at once.
+struct Stages {
+  const float4* global_lines;  // null if each block writes its own to shared memory
+  int clusters, line_quads;
+};
+
+struct Shares {
+  float numeric, categorical;
+};
+
+template <class Code>
+__device__ __forceinline__ Shares row_shares(const Rows<Code>& rows, Index row, const Prototypes& prototypes) {
+  float numeric = 0, categorical = 0;
+  for (int column = 0; column < rows.n_numeric; ++column) {
+    float x = __fmul_rn(prototypes.scales[column], rows.numbers(row, column));
+    float gap = __fsub_rn(prototypes.middle[column], x);
+    float term = fmaf(__fmul_rn(prototypes.k, gap), gap, prototypes.spread[column]);
+    if (x == x) numeric = __fadd_rn(numeric, term);
+  }
+  for (int column = 0; column < rows.n_categorical; ++column)
+    categorical = __fadd_rn(categorical, prototypes.level_sums[rows.codes(row, column)]);
+  return {numeric > 0 ? __fdiv_rn(prototypes.numeric_share, numeric) : 0.0f,
+          categorical > 0 ? __fdiv_rn(prototypes.categorical_share, categorical) : 0.0f};
+}
+
+// costs[c] = update(costs[c], line[c]), with 16-byte loads.
+template <int Tile, class Update>
+__device__ __forceinline__ void apply_line(float (&costs)[Tile], const float4* line, Update update) {
+#pragma unroll
+  for (int c = 0; c < Tile; c += 4) {
+    float4 quad = line[c / 4];
+    costs[c] = update(costs[c], quad.x);
+    costs[c + 1] = update(costs[c + 1], quad.y);
+    costs[c + 2] = update(costs[c + 2], quad.z);
+    costs[c + 3] = update(costs[c + 3], quad.w);
+  }
+}
+
+template <int Tile, class Code>
+__device__ __forceinline__ void add_numeric(float (&costs)[Tile], const Rows<Code>& rows, Index row,
+                                            const float* scales, const float4* lines, int line_quads) {
+#pragma unroll 2
+  for (int column = 0; column < rows.n_numeric; ++column) {
+    float x = __fmul_rn(scales[column], rows.numbers(row, column));
+    bool present = x == x;
+    apply_line(costs, lines + column * line_quads, [=](float cost, float centre) {
+      float gap = __fsub_rn(centre, x);
+      return present ? fmaf(gap, gap, cost) : cost;
+    });
+  }
+}
+
+template <int Tile, class Code>
+__device__ __forceinline__ void add_categorical(float (&costs)[Tile], const Rows<Code>& rows, Index row,
+                                                const float4* lines, int line_quads) {
+#pragma unroll 4
+  for (int column = 0; column < rows.n_categorical; ++column) {
+    int line = rows.n_numeric + rows.codes(row, column);
+    apply_line(costs, lines + line * line_quads, [](float cost, float entry) { return __fadd_rn(cost, entry); });
+  }
+}
+
+// Makes a `Visitor{row, first cluster}` for each row in each stage, and shows it the costs in cluster order.
+// A row stays with one thread through all stages.
+template <int Tile, bool WithShares, bool InShared, class Code, class Visitor>
+__device__ __forceinline__ void visit_costs(const Rows<Code>& rows, const Prototypes& prototypes,
+                                            const Stages& stages, Visitor visitor) {
+  extern __shared__ float4 shared_lines[];
+  const float4* lines = InShared ? shared_lines : stages.global_lines;
+  for (int first = 0; first < prototypes.k; first += stages.clusters) {
+    if (InShared) {
+      __syncthreads();  // the last stage has been read
+      write_lines(prototypes, first, &shared_lines->x, 4 * stages.line_quads, threadIdx.x, THREADS);
+      __syncthreads();  // this stage has been written
+    }
+    int clusters = min(stages.clusters, prototypes.k - first);
+    for (Index row = grid_thread(); row < rows.n_rows; row += grid_threads()) {
+      Shares shares = WithShares ? row_shares(rows, row, prototypes) : Shares{};
+      visitor.begin(row, first);
+      for (int tile = 0; tile < clusters; tile += Tile) {
+        float costs[Tile] = {}, categorical[Tile] = {};
+        add_numeric(costs, rows, row, prototypes.scales, lines + tile / 4, stages.line_quads);
+        add_categorical(WithShares ? categorical : costs, rows, row, lines + tile / 4, stages.line_quads);
+#pragma unroll
+        for (int c = 0; c < Tile; ++c) {
+          if (WithShares) costs[c] = fmaf(shares.numeric, costs[c], __fmul_rn(shares.categorical, categorical[c]));
+          visitor.see(row, first + tile + c, costs[c]);
+        }
+      }
+      visitor.end(row);
+    }
+  }
+}
+
+struct KeepAll {
+  float* costs;  // column-major
+  Index n_rows;
+  int k;
+
+  __device__ __forceinline__ void begin(Index, int) {}
+  __device__ __forceinline__ void see(Index row, int cluster, float cost) {
+    if (cluster < k) costs[cluster * n_rows + row] = cost;
+  }
+  __device__ __forceinline__ void end(Index) {}
+};
+
+// Between stages, the best so far waits in the outputs.
+struct KeepLowest {
+  int* labels;
+  float* lowest;
+  int label;
+  float best;
+
+  __device__ __forceinline__ void begin(Index row, int first_cluster) {
+    label = first_cluster ? labels[row] : 0;
+    best = first_cluster ? lowest[row] : infinity();
+  }
+  __device__ __forceinline__ void see(Index, int cluster, float cost) {
+    if (cost < best) best = cost, label = cluster;
+  }
+  __device__ __forceinline__ void end(Index row) {
+    labels[row] = label;
+    lowest[row] = best;
+  }
+};
+
+template <class Code, int Tile, bool WithShares, bool InShared>
+__global__ void __launch_bounds__(THREADS, 3)
+    all_costs(Rows<Code> rows, Prototypes prototypes, Stages stages, float* costs) {
+  visit_costs<Tile, WithShares, InShared>(rows, prototypes, stages, KeepAll{costs, rows.n_rows, prototypes.k});
+}
+
+template <class Code, int Tile, bool WithShares, bool InShared>
+__global__ void __launch_bounds__(THREADS, 3)
+    nearest(Rows<Code> rows, Prototypes prototypes, Stages stages, int* labels, float* lowest) {
+  visit_costs<Tile, WithShares, InShared>(rows, prototypes, stages, KeepLowest{labels, lowest});
+}

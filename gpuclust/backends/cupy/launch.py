@@ -1,0 +1,132 @@
+"""Compiling the kernels in kernels/, and the one function through which they are all launched."""
+
+from functools import cache
+from pathlib import Path
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from gpuclust.backends import arrays
+from gpuclust.backends.arrays import Array
+
+KERNELS = Path(__file__).parent / "kernels"
+OPTIONS = ("--std=c++17",)
+THREADS = 256  # as in common.cu
+WARP = 32
+SHARED_BYTES = 48 * 1024  # what a block gets on every card, without asking for more
+
+# Kernels loop over their work, so a block sets up its shared memory once. 12 is a whole number of waves
+# whether 1, 2, 3, 4 or 6 blocks fit a multiprocessor.
+BLOCKS_A_MULTIPROCESSOR = 12
+
+CODE_TYPES = {"uint8": "unsigned char", "uint16": "unsigned short", "uint32": "unsigned"}
+
+
+class Matrix(NamedTuple):
+    cells: Array
+    row_step: int
+    column_step: int
+
+    @classmethod
+    def of(cls, array: Array, dtype: Any) -> Self:
+        array = array.astype(dtype, copy=False)
+        return cls(array, *(stride // array.itemsize for stride in array.strides))
+
+
+class Rows(NamedTuple):
+    numbers: Matrix
+    codes: Matrix
+    weights: Array | None
+    n_rows: int
+    n_numeric: np.int32
+    n_categorical: np.int32
+
+    @classmethod
+    def of(cls, rows: arrays.Rows) -> Self:
+        return cls(
+            Matrix.of(rows.numbers, np.float32),
+            Matrix.of(rows.codes, rows.codes.dtype),
+            vector(rows.weights, np.float64),
+            len(rows),
+            np.int32(rows.numbers.shape[1]),
+            np.int32(rows.codes.shape[1]),
+        )
+
+    @property
+    def code_type(self) -> str:
+        return CODE_TYPES[self.codes.cells.dtype.name]
+
+
+def vector(array: Array | None, dtype: Any) -> Array | None:
+    """A one-dimensional array as a bare pointer needs it. Not a copy unless it has to be."""
+    return None if array is None else array.astype(dtype, order="C", copy=False)
+
+
+def template(name: str, *parameters: str | int | bool) -> str:
+    """The C++ name of a template's instance."""
+    return f"{name}<{', '.join(str(parameter).lower() for parameter in parameters)}>"
+
+
+def launch(file: str, kernel: str, n_threads: int, *arguments: Any, shared_bytes: int = 0) -> None:
+    """Queue a kernel that has work for `n_threads`, and return without waiting for it.
+
+    CuPy checks no argument. Here an array or None is a pointer, an int is an `Index`, a NumPy scalar is its
+    own type, and a named tuple is the struct of the same name.
+    """
+    import cupy
+
+    if n_threads == 0:
+        return
+    device = cupy.cuda.runtime.getDevice()
+    blocks = min(
+        -(-n_threads // THREADS), BLOCKS_A_MULTIPROCESSOR * device_properties(device)["multiProcessorCount"]
+    )
+    values = tuple(_argument(argument) for argument in arguments)
+    _compile(file, kernel, device)((blocks,), (THREADS,), values, shared_mem=shared_bytes)
+
+
+def source(file: str) -> str:
+    parts = (f'#line 1 "{name}"\n{(KERNELS / name).read_text()}' for name in ("common.cu", file))
+    return "\n".join(parts)
+
+
+@cache
+def device_properties(device: int) -> dict[str, Any]:
+    import cupy
+
+    return dict(cupy.cuda.runtime.getDeviceProperties(device))
+
+
+@cache
+def _compile(file: str, kernel: str, device: int) -> Any:
+    """Only the instances in use are compiled, and CuPy keeps them on disk for the next process."""
+    import cupy
+
+    return cupy.RawModule(code=source(file), options=OPTIONS, name_expressions=[kernel]).get_function(kernel)
+
+
+def _argument(value: Any) -> Any:
+    if isinstance(value, tuple):
+        return np.array(_fields(value), struct_dtype(value))
+    return np.uint64(0) if value is None else value
+
+
+def _fields(value: Any) -> Any:
+    if isinstance(value, tuple):
+        return tuple(_fields(field) for field in value)
+    if isinstance(value, int | np.generic):
+        return value
+    return 0 if value is None else value.data.ptr
+
+
+_struct_dtypes: dict[type, np.dtype[Any]] = {}
+
+
+def struct_dtype(value: Any) -> np.dtype[Any]:
+    """How C++ lays out a named tuple, or one of its fields."""
+    if not isinstance(value, tuple):
+        return value.dtype if isinstance(value, np.generic) else np.dtype(np.int64)
+    if type(value) not in _struct_dtypes:
+        fields = [(name, struct_dtype(field)) for name, field in value._asdict().items()]  # type: ignore[attr-defined]
+        _struct_dtypes[type(value)] = np.dtype(fields, align=True)
+    return _struct_dtypes[type(value)]

@@ -1,0 +1,1 @@
+"""The CPU backend: Numba kernels with explicit SIMD, run from a thread pool."""

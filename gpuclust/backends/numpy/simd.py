@@ -1,0 +1,289 @@
+"""A Numba type that stays in vector registers: a block of 4 rows by 16 lanes of float32.
+
+Left to itself LLVM keeps the short loops over clusters scalar, which is five times slower. Here the
+lanes are clusters, and four rows go side by side to hide the latency of each row's running sum. The
+code is portable LLVM, which splits the vectors to fit AVX2 or NEON. Arrays must be C-contiguous, and
+nothing is bounds-checked.
+"""
+
+import math
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+
+ROWS = 4
+LANES = 16
+
+_INT = ir.IntType(32)
+_FLOATS = ir.VectorType(ir.FloatType(), LANES)
+_INTS = ir.VectorType(_INT, LANES)
+_BLOCK = ir.ArrayType(_FLOATS, ROWS)
+
+
+class BlockType(types.Type):  # type: ignore[misc]
+    def __init__(self) -> None:
+        super().__init__(f"float32x{ROWS}x{LANES}")
+
+
+block = BlockType()
+register_model(BlockType)(lambda manager, numba_type: models.PrimitiveModel(manager, numba_type, _BLOCK))
+
+
+class Emitter:
+    """Writes LLVM instructions. Blocks and tuples reach an operation as lists, arrays as `Cells`."""
+
+    def __init__(self, context: Any, builder: Any) -> None:
+        self.context, self.builder = context, builder
+
+    def run(self, emit: Callable[..., Any], signature: Any, arguments: Any) -> Any:
+        result = emit(self, *map(self._unpack, signature.args, arguments))
+        if isinstance(result, list):
+            return cgutils.pack_array(self.builder, result)
+        return self.context.get_dummy_value() if result is None else result
+
+    def _unpack(self, numba_type: Any, value: Any) -> Any:
+        if isinstance(numba_type, types.Array):
+            return Cells(self, numba_type, value)
+        if isinstance(numba_type, BlockType | types.UniTuple):
+            return cgutils.unpack_tuple(self.builder, value, ROWS)
+        if isinstance(numba_type, types.Float):
+            return self.context.cast(self.builder, value, numba_type, types.float32)
+        return value
+
+    def shuffle(self, first: Any, second: Any, lanes: list[int]) -> Any:
+        return self.builder.shuffle_vector(first, second, ir.Constant(_INTS, lanes))
+
+    def splat(self, scalar: Any) -> Any:
+        vector = self.builder.insert_element(ir.Constant(_FLOATS, None), scalar, _INT(0))
+        return self.shuffle(vector, vector, [0] * LANES)
+
+    def call(self, name: str, result: Any, *arguments: Any) -> Any:
+        signature = ir.FunctionType(result, [argument.type for argument in arguments])
+        function = cgutils.get_or_insert_function(self.builder.module, signature, name)
+        return self.builder.call(function, arguments)
+
+    def fma(self, a: Any, b: Any, c: Any) -> Any:
+        return self.call(f"llvm.fma.v{LANES}f32", _FLOATS, a, b, c)
+
+    def choose(self, test: str, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
+        return self.builder.select(self.builder.fcmp_ordered(test, a, b), then, otherwise)
+
+    def lower(self, a: Any, b: Any) -> Any:
+        return self.choose("<", a, b, a, b)
+
+    def higher(self, a: Any, b: Any) -> Any:
+        return self.choose(">", a, b, a, b)
+
+    def fold_rows(self, combine: Callable[[Any, Any], Any], rows: list[Any]) -> Any:
+        """One vector whose lanes 4i..4i+3 hold row i folded: a third of the shuffles of row by row."""
+
+        def fold(first: Any, second: Any, lanes: list[int], step: int) -> Any:
+            partners = [lane ^ step for lane in lanes]
+            return combine(self.shuffle(first, second, lanes), self.shuffle(first, second, partners))
+
+        halves, quarters = ([lane for lane in range(2 * LANES) if not lane & step] for step in (8, 4))
+        vector = fold(fold(rows[0], rows[1], halves, 8), fold(rows[2], rows[3], halves, 8), quarters, 4)
+        for step in (2, 1):
+            vector = fold(vector, vector, list(range(LANES)), step)
+        return vector
+
+
+class Cells:
+    """An array argument."""
+
+    def __init__(self, emitter: Emitter, numba_type: Any, value: Any) -> None:
+        self.context, self.builder, self.type = emitter.context, emitter.builder, numba_type
+        self.array = self.context.make_array(numba_type)(self.context, self.builder, value)
+
+    def pointer(self, *index: Any) -> Any:
+        index += (self.context.get_constant(types.intp, 0),) * (self.type.ndim - len(index))
+        return cgutils.get_item_pointer(self.context, self.builder, self.type, self.array, index)
+
+    def scalar(self, *index: Any) -> Any:
+        return self.builder.load(self.pointer(*index))
+
+    def vector_pointer(self, *index: Any) -> Any:
+        return self.builder.bitcast(self.pointer(*index), _FLOATS.as_pointer())
+
+    def line(self, tile: Any, line: Any) -> Any:
+        """``array[tile, line, :]``, with the last stride a constant that LLVM can fold."""
+        return self.builder.load(self.builder.gep(self.vector_pointer(tile), [line]), align=4)
+
+
+def operation(result: Any) -> Callable[[Callable[..., Any]], Any]:
+    """Make ``emit(emitter, *arguments)`` callable from kernels, without the emitter."""
+
+    def define(emit: Callable[..., Any]) -> Any:
+        def codegen(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            return Emitter(context, builder).run(emit, signature, arguments)
+
+        # Numba reads the number of arguments from the typing function's own signature.
+        typers: list[Callable[..., Any]] = [
+            lambda _, a: (result(a), codegen),
+            lambda _, a, b: (result(a, b), codegen),
+            lambda _, a, b, c: (result(a, b, c), codegen),
+            lambda _, a, b, c, d: (result(a, b, c, d), codegen),
+            lambda _, a, b, c, d, e: (result(a, b, c, d, e), codegen),
+        ]
+        return intrinsic(typers[emit.__code__.co_argcount - 2])
+
+    return define
+
+
+def _overload_operator(symbol: Any, instruction: str) -> None:
+    def emit(e: Emitter, a: Any, b: Any) -> Any:
+        return list(map(getattr(e.builder, instruction), a, b))
+
+    type_callable(symbol)(lambda _: lambda a, b: block if a == b == block else None)
+    lower_builtin(symbol, BlockType, BlockType)(
+        lambda context, builder, signature, arguments: Emitter(context, builder).run(emit, signature, arguments)
+    )
+
+
+_overload_operator(operator.add, "fadd")
+_overload_operator(operator.sub, "fsub")
+_overload_operator(operator.mul, "fmul")
+
+
+# Making blocks. `rows` is a tuple of four row numbers, and `tiled` has the shape (tiles, lines, LANES).
+
+
+@operation(block)
+def full(e: Emitter, value: Any) -> Any:
+    """`value` everywhere."""
+    return [e.splat(value)] * ROWS
+
+
+@operation(block)
+def lane_numbers(e: Emitter, first: Any) -> Any:
+    """``first + lane`` in every row."""
+    return [e.builder.fadd(e.splat(first), ir.Constant(_FLOATS, [float(i) for i in range(LANES)]))] * ROWS
+
+
+@operation(block)
+def across(e: Emitter, tiled: Cells, tile: Any, line: Any) -> Any:
+    """``tiled[tile, line, lane]`` in every row."""
+    return [tiled.line(tile, line)] * ROWS
+
+
+@operation(block)
+def down(e: Emitter, matrix: Cells, rows: Any, column: Any) -> Any:
+    """``matrix[row, column]`` in every lane."""
+    return [e.splat(matrix.scalar(row, column)) for row in rows]
+
+
+@operation(block)
+def look_up(e: Emitter, tiled: Cells, tile: Any, codes: Cells, rows: Any, column: Any) -> Any:
+    """``tiled[tile, codes[row, column], lane]``."""
+    return [tiled.line(tile, e.builder.zext(codes.scalar(row, column), row.type)) for row in rows]
+
+
+# Arithmetic, cell by cell.
+
+
+@operation(block)
+def fma(e: Emitter, a: Any, b: Any, c: Any) -> Any:
+    """``a * b + c``, rounded once."""
+    return list(map(e.fma, a, b, c))
+
+
+@operation(block)
+def divide_or_zero(e: Emitter, a: Any, b: Any) -> Any:
+    """``a / b`` where b is positive, else 0."""
+    zero = ir.Constant(_FLOATS, None)
+    return [e.choose(">", y, zero, e.builder.fdiv(x, y), zero) for x, y in zip(a, b, strict=True)]
+
+
+@operation(block)
+def minimum(e: Emitter, a: Any, b: Any) -> Any:
+    return list(map(e.lower, a, b))
+
+
+@operation(block)
+def maximum(e: Emitter, a: Any, b: Any) -> Any:
+    return list(map(e.higher, a, b))
+
+
+@operation(block)
+def where_less(e: Emitter, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
+    return [e.choose("<", *cells) for cells in zip(a, b, then, otherwise, strict=True)]
+
+
+@operation(block)
+def where_equal(e: Emitter, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
+    return [e.choose("==", *cells) for cells in zip(a, b, then, otherwise, strict=True)]
+
+
+@operation(block)
+def exp(e: Emitter, exponents: Any) -> Any:
+    """To float32 accuracy up to 80. Anything below -80 counts as -80."""
+
+    def constant(value: float) -> Any:
+        return ir.Constant(_FLOATS, [value] * LANES)
+
+    def one_row(exponent: Any) -> Any:
+        binary = e.builder.fmul(e.higher(exponent, constant(-80.0)), constant(1 / math.log(2)))
+        # Adding 1.5 * 2**23 rounds to a whole number and leaves it in the low bits.
+        rounded = e.builder.fadd(binary, constant(1.5 * 2**23))
+        fraction = e.builder.fsub(binary, e.builder.fsub(rounded, constant(1.5 * 2**23)))
+        series, *terms = (constant(math.log(2) ** i / math.factorial(i)) for i in range(6, -1, -1))
+        for term in terms:
+            series = e.fma(series, fraction, term)
+        power = e.builder.shl(e.builder.bitcast(rounded, _INTS), ir.Constant(_INTS, [23] * LANES))
+        return e.builder.bitcast(e.builder.add(e.builder.bitcast(series, _INTS), power), _FLOATS)
+
+    return list(map(one_row, exponents))
+
+
+# Folding blocks, and getting numbers out of them.
+
+
+@operation(block)
+def row_minimum(e: Emitter, values: Any) -> Any:
+    """Each row's lowest value, in all of its lanes."""
+    folded = e.fold_rows(e.lower, values)
+    return [e.shuffle(folded, folded, [4 * row] * LANES) for row in range(ROWS)]
+
+
+def _fold_all(e: Emitter, combine: Callable[[Any, Any], Any], values: Any) -> Any:
+    vector = combine(combine(values[0], values[1]), combine(values[2], values[3]))
+    for step in (8, 4, 2, 1):
+        vector = combine(vector, e.shuffle(vector, vector, [lane ^ step for lane in range(LANES)]))
+    return e.builder.extract_element(vector, _INT(0))
+
+
+@operation(types.float32)
+def highest(e: Emitter, values: Any) -> Any:
+    return _fold_all(e, e.higher, values)
+
+
+@operation(types.float32)
+def total(e: Emitter, values: Any) -> Any:
+    return _fold_all(e, e.builder.fadd, values)
+
+
+@operation(types.boolean)
+def any_above(e: Emitter, values: Any, limit: Any) -> Any:
+    peak = e.higher(e.higher(values[0], values[1]), e.higher(values[2], values[3]))
+    mask = e.builder.bitcast(e.builder.fcmp_ordered(">", peak, e.splat(limit)), ir.IntType(LANES))
+    return e.builder.icmp_unsigned("!=", mask, mask.type(0))
+
+
+@operation(types.none)
+def store_rows(e: Emitter, matrix: Cells, line: Any, first: Any, values: Any) -> None:
+    """``matrix[line, first + row]`` gets the row's first lane."""
+    for row, vector in enumerate(values):
+        position = e.builder.add(first, first.type(row))
+        e.builder.store(e.builder.extract_element(vector, _INT(0)), matrix.pointer(line, position))
+
+
+@operation(types.none)
+def store_lanes(e: Emitter, matrix: Cells, rows: Any, first: Any, values: Any) -> None:
+    """``matrix[row, first + lane]`` gets every cell."""
+    for row, vector in zip(rows, values, strict=True):
+        e.builder.store(vector, matrix.vector_pointer(row, first), align=4)

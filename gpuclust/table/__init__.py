@@ -1,0 +1,1 @@
+"""Tables in memory, to typed columns, to encoded rows, and back."""

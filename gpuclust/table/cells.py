@@ -1,0 +1,259 @@
+"""The two forms that a column's cells take: `Numbers`, and `Labels` for everything else."""
+
+import datetime
+import unicodedata
+from functools import cached_property
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from gpuclust.backends.arrays import Array
+
+MICROSECONDS_A_DAY = 86_400_000_000
+
+
+def to_host(array: Array) -> NDArray[Any]:
+    host: NDArray[Any] = array if isinstance(array, np.ndarray) else array.get()
+    return host
+
+
+class Extent(NamedTuple):
+    """The lowest and highest finite values (exact for integers), and the cells that hold none."""
+
+    low: float = np.inf
+    high: float = -np.inf
+    missing: int = 0  # infinities included
+    infinite: int = 0
+
+
+class Numbers:
+    """Numbers, on the host or a device.
+
+    Attributes
+    ----------
+    values : floats, in which NaN and infinities are missing; or integers or booleans.
+    absent : marks missing integers, or None.
+    form : "number"; "date" for days since 1970 in UTC; "duration" for seconds.
+    zone : the time zone of dates, or None.
+    unreadable : how many of the missing cells held text that is no number.
+    """
+
+    def __init__(
+        self,
+        values: Array,
+        absent: Array | None = None,
+        *,
+        form: str = "number",
+        zone: str | None = None,
+        unreadable: int = 0,
+        xp: Any = np,
+    ) -> None:
+        self.values, self.absent, self.unreadable = values, absent, unreadable
+        self.form, self.zone, self.xp = form, zone, xp
+
+    @classmethod
+    def of_times(cls, times: NDArray[Any], zone: str | None = None) -> "Numbers":
+        """From datetime64 or timedelta64."""
+        dates = times.dtype.kind == "M"
+        ticks = times.astype("M8[us]" if dates else "m8[us]", copy=False).view(np.int64)
+        values = ticks / (MICROSECONDS_A_DAY if dates else 1e6)
+        values[np.isnat(times)] = np.nan
+        return cls(values, form="date" if dates else "duration", zone=zone)
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def take(self, positions: Array) -> "Numbers":
+        absent = None if self.absent is None else self.absent[positions]
+        return Numbers(self.values[positions], absent, form=self.form, zone=self.zone, xp=self.xp)
+
+    def present(self) -> Array:
+        """Marks the cells that hold a finite number."""
+        return self.xp.isfinite(self.values) if self.absent is None else ~self.absent
+
+    @cached_property
+    def extent(self) -> Extent:
+        xp, values = self.xp, self.values
+        if self.absent is None and len(values):
+            low, high = values.min().item(), values.max().item()
+            if -np.inf < low <= high < np.inf:
+                return Extent(low, high)
+            if xp is np:  # skips NaN without a copy
+                low, high = np.fmin.reduce(values).item(), np.fmax.reduce(values).item()
+                if -np.inf < low <= high < np.inf:
+                    return Extent(low, high, int(np.count_nonzero(np.isnan(values))))
+        finite = values[self.present()]
+        limits = (finite.min().item(), finite.max().item()) if len(finite) else (np.inf, -np.inf)
+        return Extent(*limits, len(values) - len(finite), int(xp.count_nonzero(xp.isinf(values))))
+
+    @cached_property
+    def labels(self) -> "Labels":
+        """The same cells as categories."""
+        xp, (low, high, missing, _) = self.xp, self.extent
+        if self.values.dtype.kind != "f" and not missing and 0 <= low <= high < 2**7:
+            codes, distinct = self.values.astype(np.int8), np.arange(high + 1).astype(self.values.dtype)
+            return Labels(codes, distinct.tolist(), xp=xp)
+        present = self.present() if missing else slice(None)
+        values = self.values[present]
+        if len(values) and bool(((highest := values == high) | (values == low)).all()):
+            found, distinct = highest, np.array([low, high], values.dtype)
+        elif xp is np:
+            found, distinct = pd.factorize(values)
+        else:
+            distinct, found = xp.unique(values, return_inverse=True)
+        codes = xp.full(len(self), -1, _index_dtype(len(distinct)))
+        codes[present] = found
+        return Labels(codes, as_objects(to_host(distinct), self.form, self.zone), xp=xp)
+
+
+class Labels:
+    """Cells as positions in a list of values, found when first needed.
+
+    Attributes
+    ----------
+    text : the cells as Arrow strings, if they came that way.
+    categories : None, or "unordered" or "ordered" if the column's own type is categorical.
+    parsed : the cells as numbers, for each reading that was tried.
+    """
+
+    def __init__(
+        self,
+        codes: Array | None = None,
+        values: Any = None,
+        *,
+        text: Any = None,
+        categories: str | None = None,
+        xp: Any = np,
+    ) -> None:
+        self._codes, self._values = codes, values
+        self.text, self.categories, self.xp = text, categories, xp
+        self.parsed: dict[Any, Numbers] = {}
+
+    @classmethod
+    def of_values(cls, values: list[Any]) -> "Labels":
+        """One cell for each value."""
+        return cls(np.arange(len(values)), values)
+
+    def __len__(self) -> int:
+        return len(self.text if self._codes is None else self._codes)
+
+    @property
+    def labels(self) -> "Labels":
+        return self
+
+    @property
+    def codes(self) -> Array:
+        """Each cell's position in `values`. -1 is a missing cell, so it takes a table's last entry."""
+        self._factorize()
+        return self._codes
+
+    @cached_property
+    def values(self) -> list[Any]:
+        """May hold values that no cell has."""
+        self._factorize()
+        return list(self._values.to_pylist() if isinstance(self._values, pa.Array) else self._values)
+
+    def first_values(self, count: int) -> list[Any]:
+        self._factorize()
+        first = self._values[:count]
+        return list(first.to_pylist() if isinstance(first, pa.Array) else first)
+
+    @cached_property
+    def spellings(self) -> Any:
+        """`values` as Arrow strings."""
+        self._factorize()
+        if isinstance(self._values, pa.Array):
+            return self._values
+        return pa.array([spell(value).encode(errors="replace") for value in self.values], pa.string())
+
+    @cached_property
+    def appearance(self) -> list[int]:
+        """The codes that cells have, in order of first appearance."""
+        codes = self.codes
+        if self.xp is not np:
+            distinct, first = self.xp.unique(codes, return_index=True)
+            return list(to_host(distinct)[np.argsort(to_host(first))].tolist())
+        if self.text is not None and not self.text.null_count:
+            return list(range(len(self._values)))
+        found: list[int] = []
+        unseen = np.ones(len(self._values) + 1, np.bool_)
+        unseen[-1] = self.missing > 0
+        start, step = 0, 512
+        while start < len(codes) and unseen.any():  # most columns show all their values early
+            stretch = codes[start : start + step]
+            if start:
+                stretch = stretch[unseen.take(stretch)]
+            new = pd.unique(stretch)
+            unseen[new] = False
+            found += new.tolist()
+            start, step = start + step, min(step * 4, 2**16)
+        return found
+
+    @cached_property
+    def missing(self) -> int:
+        return int(self.xp.count_nonzero(self.codes < 0))
+
+    def counts(self, weights: Array | None = None) -> NDArray[Any]:
+        """The cells, or their weight, at each code. The missing ones come last."""
+        xp, codes, size = self.xp, self.codes, len(self._values)
+        if weights is None and size <= 4:
+            return np.array([*(int(xp.count_nonzero(codes == code)) for code in range(size)), self.missing])
+        counts = to_host(xp.bincount(codes.astype(np.intp) + 1, weights, size + 1))
+        return np.concatenate([counts[1:], counts[:1]])
+
+    def take(self, positions: Array) -> "Labels":
+        if self._codes is None:
+            return Labels(text=self.text.take(positions))
+        return Labels(self._codes[positions], self._values, categories=self.categories, xp=self.xp)
+
+    def _factorize(self) -> None:
+        if self._codes is not None:
+            return
+        encoded = pc.dictionary_encode(self.text)
+        if isinstance(encoded, pa.ChunkedArray):
+            encoded = encoded.chunk(0) if encoded.num_chunks == 1 else encoded.combine_chunks()
+        indices = encoded.indices.fill_null(-1) if encoded.null_count else encoded.indices
+        self._values = encoded.dictionary
+        self._codes = indices.to_numpy().astype(_index_dtype(len(self._values)), copy=False)
+
+
+Cells: TypeAlias = Numbers | Labels
+
+
+def spell(value: Any) -> str:
+    """A value as a file would hold it, in one spelling. A missing value is empty."""
+    if isinstance(value, str):
+        value = value.strip()
+        return value if value.isascii() else unicodedata.normalize("NFC", value)  # type: ignore[no-any-return]
+    if value is None or value is pd.NA or value is pd.NaT:
+        return ""
+    if isinstance(value, float | np.floating):
+        return "" if np.isnan(value) else str(value).removesuffix(".0")
+    if isinstance(value, bytes):
+        return spell(value.decode(errors="replace"))
+    if isinstance(value, datetime.datetime):
+        return str(value).removesuffix(" 00:00:00")
+    return str(pd.Timedelta(value) if isinstance(value, datetime.timedelta) else value)
+
+
+def as_times(values: NDArray[Any], form: str, zone: str | None) -> Any:
+    """Undoes `Numbers.of_times`, as a pandas index."""
+    ticks = np.rint(values * (MICROSECONDS_A_DAY if form == "date" else 1e6))
+    times = pd.Index(ticks.astype("M8[us]" if form == "date" else "m8[us]"))
+    return times if zone is None else times.tz_localize("UTC").tz_convert(zone)
+
+
+def as_objects(values: NDArray[Any], form: str, zone: str | None) -> list[Any]:
+    if form != "number":
+        return list(as_times(values, form, zone))
+    if values.dtype == np.float32:  # 0.1 as the user sees it, not 0.10000000149
+        values = values.astype(str).astype(np.float64)
+    return list(values.tolist())
+
+
+def _index_dtype(size: int) -> np.dtype[Any]:
+    return np.min_scalar_type(-size - 1)

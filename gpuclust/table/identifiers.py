@@ -1,0 +1,57 @@
+"""Columns that name rows and say nothing about them."""
+
+import re
+from collections.abc import Hashable
+
+import numpy as np
+
+from gpuclust.limits import MAX_LEVELS
+from gpuclust.table.calibration import Sample
+from gpuclust.table.cells import Labels
+
+NEARLY_UNIQUE = 0.95
+ROW_NUMBER_ROWS = 50
+FEW_VALUES = 20  # text with more, and over half distinct, is free text
+
+_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|#")
+_ID_WORDS = frozenset({"id", "uid", "uuid", "guid", "identifier", "pk"})
+_ID_ENDING = re.compile(
+    r"key|no|nr|number|idx|code|ref|#|ssn|phone|serial|sku"
+    r"|(?:cust|customer|client|user|member|account|order|row|record|item|product|patient|student|employee"
+    r"|person|passenger|transaction|invoice|session|case|ticket)(?:id|no|nr|num|number|key)"
+)
+_ROW_NAMES = (["index"], ["row"], ["unnamed"])
+
+
+def identifier_reason(name: Hashable, sample: Sample, n_rows: int) -> str | None:
+    """Why sampled numbers are an identifier, if they are."""
+    count = len(sample.sorted)
+    if (
+        sample.n_distinct < max(3, NEARLY_UNIQUE * count)
+        or sample.numbers.form != "number"
+        or not sample.whole
+    ):
+        return None
+    words = [word.lower() for word in _WORD.findall(name)] if isinstance(name, str) else []
+    joined = "".join(words[-2:])
+    if words in _ROW_NAMES or _ID_WORDS & set(words) or any(map(_ID_ENDING.fullmatch, [*words[-1:], joined])):
+        return "an identifier: nearly unique integers, and named like one"
+    if n_rows >= ROW_NUMBER_ROWS and sample.n_distinct == len(sample.numbers):
+        span = sample.sorted[-1].item() - sample.sorted[0].item() + 1
+        in_order = (sample.numbers.values == sample.sorted).all()
+        # Rows may have been shuffled, or some filtered out.
+        if 0.99 * n_rows <= span <= (2 * n_rows if in_order else n_rows):
+            return "a running row number"
+    return None
+
+
+def is_free_text(n_distinct: int, n_cells: float) -> bool:
+    return n_distinct > FEW_VALUES and n_distinct > n_cells / 2
+
+
+def surely_free_text(sample: Labels, n_rows: int) -> bool:
+    """Whether a sample has so few repeats that counting all the column's values would be a waste."""
+    counts = sample.counts()[:-1]
+    distinct, once, twice = (int(np.count_nonzero(which)) for which in (counts, counts == 1, counts == 2))
+    estimate = distinct + once * (once - 1) / (2 * (twice + 1))  # Chao's lower bound
+    return is_free_text(distinct, counts.sum()) and estimate > min(2 * n_rows, MAX_LEVELS)

@@ -1,0 +1,174 @@
+"""The levels of a categorical or ordinal column: which values are the same, and which are pooled."""
+
+import re
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gpuclust.table.cells import Labels, spell
+from gpuclust.table.numerals import NO_VALUE
+from gpuclust.table.reading import Reading
+
+MANY_LEVELS = 100  # up to this many are never pooled
+RARE_ROWS = 5  # a rare level has fewer rows than this
+RARE_SHARE = 0.001  # and less than this share of them
+POOLED_LABEL = "(rare)"
+
+MISSING, UNSEEN = -1, -2
+
+_CASE_MATTERS = re.compile(r"(.)\1*|(?:(.)\2)+")  # single letters, grades and genotypes: a, AAA, AaBb
+
+
+@dataclass(frozen=True)
+class Levels:
+    """Values to level numbers and back.
+
+    Attributes
+    ----------
+    labels : the user's value for each level. None is the level of missing cells.
+    aliases : further values, each with its level.
+    folds_case : whether a new value may match a level in another case.
+    unknown_is_missing : whether "?" and "n/a" among words are missing cells.
+    """
+
+    reading: Reading
+    labels: tuple[Any, ...]
+    aliases: tuple[tuple[Any, int], ...] = ()
+    folds_case: bool = False
+    unknown_is_missing: bool = False
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    @property
+    def n_values(self) -> int:
+        return sum(label is not None for label in self.labels)
+
+    def find(self, values: list[Any]) -> NDArray[np.int64]:
+        """The level of each value, then that of a missing cell. Without one: `MISSING` or `UNSEEN`."""
+        keys = [*keys_of(values, self.reading, self.unknown_is_missing), None]
+        known = self._known
+        levels = [known.get(key, UNSEEN) for key in keys]
+        if UNSEEN in levels:
+            for index, (key, level) in enumerate(zip(keys, levels, strict=True)):
+                if level == UNSEEN and isinstance(key, str):
+                    typed = not isinstance(values[index], str)
+                    levels[index] = self._lookalikes.get(self._loosely(key, typed), UNSEEN)
+        return np.array(levels, np.int64)
+
+    def decode(self, levels: Iterable[int]) -> list[Any]:
+        return [self.labels[level] if 0 <= level < len(self) else None for level in levels]
+
+    @cached_property
+    def _known(self) -> dict[Hashable, int]:
+        values = [*self.labels, *(value for value, _ in self.aliases)]
+        levels = [*range(len(self)), *(level for _, level in self.aliases)]
+        keys = keys_of(values, self.reading, self.unknown_is_missing)
+        return {None: MISSING, **dict(zip(keys, levels, strict=True))}
+
+    @cached_property
+    def _lookalikes(self) -> dict[Hashable, int]:
+        """Levels under the keys that they have after a change of case, or after a reader typed them."""
+        found: dict[Hashable, int] = {}
+        for key, level in self._known.items():
+            if isinstance(key, str):
+                for loose in {self._loosely(key, True), self._loosely(key, False)}:
+                    found[loose] = level if found.get(loose, level) == level else UNSEEN
+        return found
+
+    def _loosely(self, key: str, typed: bool) -> Hashable:
+        if typed and re.fullmatch(r"[-+]?\d{1,15}(\.\d*)?", key):
+            return float(key)
+        folded = key.casefold()
+        return folded if self.folds_case and not _CASE_MATTERS.fullmatch(folded) else key
+
+
+def keys_of(values: list[Any], reading: Reading, unknown_is_missing: bool = False) -> list[Hashable]:
+    """Keys that are equal for one value however it is typed or padded. None is missing."""
+    if reading.form == "number" and all(isinstance(value, int | float | None) for value in values):
+        return [value if value is not None and -np.inf < value < np.inf else None for value in values]
+    spellings = [spell(value) for value in values]
+    if reading.form == "words":
+        blank = ("", "?", "n/a", "N/A", "#N/A") if unknown_is_missing else ("",)
+        return [None if text in blank else text for text in spellings]
+    keys: list[Hashable] = [None if text.lower() in NO_VALUE else text for text in spellings]
+    if reading.is_numeric:
+        # Whatever is in doubt, the same text gets the same key.
+        certain = Reading(reading.form, reading.format or ("." if reading.form == "number" else "%d/%m/%Y"))
+        numbers = certain.parse(Labels.of_values(spellings).spellings)
+        for index in np.flatnonzero(numbers.present() | np.isinf(numbers.values)).tolist():
+            number = numbers.values[index].item()
+            keys[index] = number if abs(number) < np.inf else None
+    return keys
+
+
+def find_levels(
+    tally: dict[Any, float], reading: Reading, *, fold: bool, pool: bool, complete: bool
+) -> tuple[Levels, list[str]]:
+    """Levels in order of first appearance, and remarks on what was merged.
+
+    `tally` holds each different value's weight, which only `pool` needs. With `complete`, missing cells
+    get no level.
+    """
+    values = list(tally)
+    keys = keys_of(values, reading, complete)
+    merged = _case_variants(keys) if fold else {}
+    remarks = []
+    if merged:
+        variant, first = next(iter(merged.items()))
+        remarks.append(f"case is ignored, so {first!r} and {variant!r} are one level")
+    labels: dict[Hashable, Any] = {}
+    for key, value in zip(keys, values, strict=True):
+        if key not in labels and key not in merged and not (complete and key is None):
+            labels[key] = None if key is None else value.strip() if isinstance(value, str) else value
+    if pool and len(labels) > MANY_LEVELS:
+        weights = dict.fromkeys(labels, 0.0)
+        for key, weight in zip(keys, tally.values(), strict=True):
+            if key is not None:
+                weights[merged.get(key, key)] += weight
+        row = min(1.0, *filter(None, weights.values()))
+        least = min(RARE_ROWS * row, RARE_SHARE * sum(weights.values()))
+        rare = [key for key, weight in weights.items() if weight < least and key is not None]
+        if 1 < len(rare) < len(labels) - (None in labels):
+            remarks.append(f"{len(rare):,} rare levels are pooled")
+            return _pooled(labels, merged, rare, Levels(reading, (), (), fold, complete)), remarks
+    numbers = {key: level for level, key in enumerate(labels)}
+    aliases = tuple((variant, numbers[first]) for variant, first in merged.items())
+    return Levels(reading, tuple(labels.values()) or (None,), aliases, fold, complete), remarks
+
+
+def _pooled(
+    labels: dict[Hashable, Any], merged: dict[Hashable, Hashable], rare: list[Hashable], empty: Levels
+) -> Levels:
+    """The rare levels as one, which comes last."""
+    pooled = {key: labels[key] for key in rare}
+    kept = {key: level for level, key in enumerate(key for key in labels if key not in pooled)}
+    aliases = [(value, len(kept)) for value in pooled.values()]
+    aliases += [(variant, kept.get(first, len(kept))) for variant, first in merged.items()]
+    shown = (*(labels[key] for key in kept), POOLED_LABEL)
+    return Levels(empty.reading, shown, tuple(aliases), empty.folds_case, empty.unknown_is_missing)
+
+
+def _case_variants(keys: Sequence[Hashable]) -> dict[Hashable, Hashable]:
+    """Each later spelling of a word in another case, with the first."""
+    words = [key for key in dict.fromkeys(keys) if isinstance(key, str)]
+    folded = [word.casefold() for word in words]
+    if len(set(folded)) == len(words):
+        return {}
+    groups = defaultdict(list)
+    for word, key in zip(words, folded, strict=True):
+        groups[key].append(word)
+    clashes = {key: group for key, group in groups.items() if len(group) > 1}
+    in_codes = any(len(key) > 1 and _CASE_MATTERS.fullmatch(key) for key in clashes)
+    merged: dict[Hashable, Hashable] = {}
+    for key, group in clashes.items():
+        usual = all(word in (word.lower(), word.upper(), word.title(), word.capitalize()) for word in group)
+        is_word = len(key) > 4 and not any(map(str.isdigit, key))
+        if not _CASE_MATTERS.fullmatch(key) and (is_word or (usual and (len(key) > 2 or not in_codes))):
+            merged.update(dict.fromkeys(group[1:], group[0]))
+    return merged

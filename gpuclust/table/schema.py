@@ -1,0 +1,136 @@
+"""A fitted table's columns: encodes new rows, and decodes prototypes."""
+
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from gpuclust.backends.arrays import Layout
+from gpuclust.errors import InputError
+from gpuclust.table.cells import spell
+from gpuclust.table.column import Column
+from gpuclust.table.encoding import Encoded, encode_table
+from gpuclust.table.frames import Table, as_table, check_weights
+from gpuclust.table.notes import Notes
+from gpuclust.table.options import listed
+from gpuclust.table.portable import from_portable, to_portable
+
+__all__ = ["Column", "Encoded", "Schema"]
+
+
+@dataclass(frozen=True)
+class Schema:
+    """Every input column in order, and whether the input had column names."""
+
+    columns: tuple[Column, ...]
+    named: bool
+
+    @cached_property
+    def names(self) -> tuple[Hashable, ...]:
+        return tuple(column.name for column in self.columns)
+
+    @cached_property
+    def used(self) -> tuple[Column, ...]:
+        return tuple(column for column in self.columns if column.kind != "ignored")
+
+    @cached_property
+    def numeric(self) -> tuple[Column, ...]:
+        """The columns of `Rows.numbers`: numeric, date and ordinal."""
+        return tuple(column for column in self.used if column.kind != "categorical")
+
+    @cached_property
+    def categorical(self) -> tuple[Column, ...]:
+        """The columns of `Rows.codes`."""
+        return tuple(column for column in self.used if column.kind == "categorical")
+
+    @cached_property
+    def level_counts(self) -> tuple[int, ...]:
+        return tuple(len(column.levels or ()) for column in self.categorical)
+
+    @property
+    def numeric_weights(self) -> NDArray[np.float64]:
+        return np.array([column.weight for column in self.numeric], np.float64)
+
+    @property
+    def categorical_weights(self) -> NDArray[np.float64]:
+        return np.array([column.weight for column in self.categorical], np.float64)
+
+    def layout(self, total_weight: float) -> Layout:
+        """The layout of the training rows."""
+        return Layout(self.level_counts, tuple(column.bound for column in self.numeric), total_weight)
+
+    def noting(self, notes: Notes) -> "Schema":
+        """With the counts of missing and clipped cells from encoding all the training rows."""
+        columns = []
+        for column in self.columns:
+            if (counts := notes.columns.get(column.name)) and any(counts):
+                reason = column.reason
+                for count, what in ((counts.unreadable, "unreadable"), (counts.infinite, "infinite")):
+                    if count:
+                        reason += f"; {count:,} {what} {'cell is' if count == 1 else 'cells are'} missing"
+                column = replace(column, reason=reason, missing=counts.missing, clipped=counts.clipped)
+            columns.append(column)
+        return Schema(tuple(columns), self.named)
+
+    def describe(self) -> pd.DataFrame:
+        """Each column's kind, reason, weight, and numbers of levels and of missing and clipped cells."""
+        fields = ("kind", "reason", "weight", "missing", "clipped")
+        data = {field: [getattr(column, field) for column in self.columns] for field in fields}
+        data["levels"] = [len(column.levels or ()) for column in self.columns]
+        return pd.DataFrame(data, pd.Index(self.names, name="column", tupleize_cols=False))
+
+    def encode(self, X: Any, sample_weight: Any = None, *, training: bool = False) -> Encoded:
+        """Rows on the training scale, on the device that X is on. `training` skips the check for drift."""
+        table = as_table(X)
+        positions = self.locate(table)
+        return encode_table(
+            table,
+            [(column, positions[column.name]) for column in self.numeric],
+            [(column, positions[column.name]) for column in self.categorical],
+            check_weights(sample_weight, table),
+            training=training,
+        )
+
+    def locate(self, table: Table) -> dict[Hashable, int]:
+        """Where the table has each used column: by name if both have names, else by position."""
+        if not (table.named and self.named):
+            for columns in (self.columns, self.used) if self.named else (self.columns,):
+                if len(table.names) == len(columns):
+                    return {column.name: position for position, column in enumerate(columns)}
+            if not table.named:
+                raise InputError(
+                    f"X has {len(table.names)} features, but the model is expecting "
+                    f"{len(self.columns)} features as input"
+                )
+        positions = {name: position for position, name in enumerate(table.names)}
+        if any(column.name not in positions for column in self.used):  # a file turns 2024 into "2024"
+            spelled = {spell(name): position for name, position in positions.items()}
+            positions = {
+                name: spelled[spell(name)] for name in self.names if spell(name) in spelled
+            } | positions
+        if absent := [column.name for column in self.used if column.name not in positions]:
+            raise InputError(f"the table lacks columns that the model uses: {listed(absent, 20)}")
+        return positions
+
+    def decode(self, centres: NDArray[Any], modes: NDArray[Any]) -> pd.DataFrame:
+        """Encoded numbers (k, r) and codes (k, m) as the used columns, in the user's units and labels."""
+        values = {column.name: column.decode(centres[:, at]) for at, column in enumerate(self.numeric)}
+        start = 0
+        for at, column in enumerate(self.categorical):
+            values[column.name] = column.decode(modes[:, at].astype(np.int64) - start)
+            start += self.level_counts[at]
+        frame = pd.DataFrame({at: values[column.name] for at, column in enumerate(self.used)})
+        frame.columns = pd.Index([column.name for column in self.used], tupleize_cols=False)
+        return frame
+
+    def to_dict(self) -> dict[str, Any]:
+        """The schema as values that JSON holds exactly."""
+        return {"columns": to_portable(self.columns), "named": self.named}
+
+    @classmethod
+    def from_dict(cls, data: Mapping[str, Any]) -> "Schema":
+        return cls(from_portable(data["columns"]), bool(data["named"]))

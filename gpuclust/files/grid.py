@@ -1,0 +1,137 @@
+"""From the cells below a header to a table: blank rows go, and rows that are not data are refused."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from gpuclust.errors import InputError
+from gpuclust.files.header import Header
+
+TEXT = pd.StringDtype("pyarrow")
+_TOTAL = re.compile(
+    r"(grand |sub-?)?(totals?|sum|average)|(gesamt)?summe|gesamt|somme|totale|totaal|suma|итого|合计|合計",
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True)
+class Grid:
+    """A sheet or text file, split at its header.
+
+    Attributes
+    ----------
+    batches : the rows below the header, with columns and rows both numbered; at least one batch.
+    locate : where a row number is, for a message: "sales.csv, line 12".
+    """
+
+    name: str
+    header: Header
+    batches: Iterable[pd.DataFrame]
+    locate: Callable[[int], str]
+
+
+def tables(grid: Grid) -> Iterator[pd.DataFrame]:
+    """The grid's batches as tables, all with the same columns."""
+    cells = grid.header.cells
+    names = [cell.strip() or f"column {position + 1}" for position, cell in enumerate(cells)]
+    refuse_duplicates(names, grid.name)
+    written = {name: cell for name, cell in zip(names, cells, strict=True) if name != cell and any(cells)}
+    notes = [f"Skipped {grid.header.titles} title row(s) above the header."] if grid.header.titles else []
+    unused: list[int] | None = None
+    for batch, is_last in _marking_last(_without_blank_rows(grid.batches, notes)):
+        is_first = unused is None
+        if unused is None:
+            unused = [c for c, cell in enumerate(cells) if not cell.strip() and _blank(batch[c]).all()]
+        _refuse_stray_cells(grid, batch[unused])
+        _refuse_repeated_header(grid, batch)
+        if is_last and len(batch) and _ends_in_totals(batch, whole=is_first):
+            raise InputError(f"{grid.locate(batch.index[-1])} is a row of totals, not data; delete it.")
+        table = batch.drop(columns=unused).rename(columns=dict(enumerate(names))).reset_index(drop=True)
+        table.attrs = {"header": written, "notes": list(notes)}
+        yield table
+
+
+def refuse_duplicates(names: list[str], source_name: str) -> None:
+    if repeated := [name for name, count in Counter(names).items() if count > 1]:
+        listed = ", ".join(map(repr, repeated[:5]))
+        raise InputError(f"{source_name} has more than one column named {listed}; give each its own name.")
+
+
+def _marking_last(batches: Iterator[pd.DataFrame]) -> Iterator[tuple[pd.DataFrame, bool]]:
+    held = next(batches)
+    for batch in filter(len, batches):
+        if len(held):
+            yield held, False
+        held = batch
+    yield held, True
+
+
+def _blank(column: pd.Series) -> NDArray[np.bool_]:
+    blank = column.isna()
+    if isinstance(column.dtype, pd.StringDtype):
+        blank |= column.str.isspace().fillna(False)
+    return np.asarray(blank, dtype=bool)
+
+
+def _without_blank_rows(batches: Iterable[pd.DataFrame], notes: list[str]) -> Iterator[pd.DataFrame]:
+    note = "Skipped rows in which every cell is empty."
+    for batch in batches:
+        blank = np.ones(len(batch), dtype=bool)
+        for column in batch:
+            if not blank.any():
+                break
+            blank &= _blank(batch[column])
+        if blank.any() and note not in notes:
+            notes.append(note)
+        yield batch[~blank] if blank.any() else batch
+
+
+def _refuse_stray_cells(grid: Grid, unused: pd.DataFrame) -> None:
+    for column in unused:
+        if len(rows := unused.index[~_blank(unused[column])]):
+            raise InputError(f"{grid.locate(rows[0])} has a value in column {column + 1}; give it a name.")
+
+
+def _refuse_repeated_header(grid: Grid, batch: pd.DataFrame) -> None:
+    names = {column: cell for column, cell in enumerate(grid.header.cells) if cell.strip()}
+    if len(names) < 2 or any(map(str.isdecimal, names.values())):
+        return
+    for column, name in names.items():
+        batch = batch[batch[column].isin([name])]
+        if batch.empty:
+            return
+    raise InputError(f"{grid.locate(batch.index[0])} repeats the header, as in joined files; delete it.")
+
+
+def _ends_in_totals(batch: pd.DataFrame, whole: bool) -> bool:
+    """A row of totals shows two of three signs: a word like "Total", gaps, and the sums of its columns."""
+    last, above = batch.iloc[-1], batch.iloc[:-1]
+    gaps = last.isna()
+    labelled = any(
+        _TOTAL.fullmatch(cell.strip(" :")) and not above[column].isin([cell]).any()
+        for column, cell in last.items()
+        if isinstance(cell, str)
+    )
+    gapped = any(above[column].notna().all() for column in last.index[gaps])
+    if labelled == gapped or not whole:
+        return labelled and gapped
+    sums = (_is_sum(cell, above[column]) for column, cell in last[~gaps].items())
+    if labelled:
+        return any(sums)
+    return next(sums, False) and all(sums)
+
+
+def _is_sum(cell: Any, above: pd.Series) -> bool:
+    def numbers(cells: pd.Series) -> pd.Series:
+        return pd.to_numeric(cells.astype(str).str.replace(",", "."), errors="coerce")
+
+    total = numbers(pd.Series([cell]))[0]
+    if not abs(total) > numbers(above[:100]).abs().max():  # which settles most rows cheaply
+        return False
+    return bool(np.isclose(total, numbers(above).sum(), rtol=1e-6))

@@ -18,8 +18,10 @@ class _Display:
         self.began = time.monotonic()
         self.bar: Progress | None = None
         self.said: set[str] = set()
+        self.last: tuple[str, int, int | None] = ("Clustering", 0, None)
 
     def report(self, stage: str, done: int, total: int | None) -> None:
+        self.last = (stage, done, total)
         if self.bar is None:
             if time.monotonic() - self.began < QUIET_SECONDS or not sys.stderr.isatty():
                 return
@@ -64,3 +66,9 @@ def say_once(line: str) -> None:
     if (display := _display.get()) is not None and line not in display.said:
         display.said.add(line)
         print(line, file=sys.stderr, flush=True)
+
+
+def pulse() -> None:
+    """Work goes on in the stage last reported."""
+    if (display := _display.get()) is not None:
+        display.report(*display.last)

@@ -1,0 +1,1 @@
+"""The methods, written once against `xp` and the backend contract."""

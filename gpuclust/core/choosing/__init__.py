@@ -1,0 +1,1 @@
+"""How many clusters a table holds, and how sure that is."""

@@ -1,0 +1,144 @@
+"""Within- and between-cluster entropy, and SBAE (Liang et al. 2012, Eqs. 8 to 19)."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gpuclust.backends.arrays import Array, Groups
+from gpuclust.backends.partitions import Partitions
+from gpuclust.core import tasks
+from gpuclust.core.measure import Measure
+from gpuclust.core.statistics import Statistics, ratio
+from gpuclust.errors import InputError
+from gpuclust.limits import MAX_ENTROPY_ROWS
+
+Matrix = NDArray[np.float64]
+
+MOST_MOVED_SHARE = 0.15  # beyond it, summing all pairs again is quicker than taking rows out and in
+MOST_CANCELLATION = math.log(50)  # float32 terms keep four digits after losing this much to subtraction
+GONE = -1
+
+
+class Sbae(NamedTuple):
+    """For each cluster, the sum of the between-cluster entropies in its absence."""
+
+    numeric: NDArray[np.float64]
+    categorical: NDArray[np.float64]
+    mixed: NDArray[np.float64]
+
+
+def check_entropy_rows(n_rows: int, n_numeric: int) -> None:
+    if n_numeric and n_rows > MAX_ENTROPY_ROWS:
+        raise InputError(
+            f"Exact entropy compares every pair of rows, so its cost is quadratic, and {n_rows:,} rows "
+            f"are more than the limit of {MAX_ENTROPY_ROWS:,}. Use the default method, which is linear."
+        )
+
+
+class KernelBlocks:
+    """The log of the Gaussian kernel's sum over each pair of clusters, kept up to date as rows move.
+
+    Exact: the sums are ruled by the closest pairs, which a sample would miss.
+    """
+
+    def __init__(self, table: Partitions, measure: Measure, whole: Statistics, sigma: float) -> None:
+        check_entropy_rows(table.n_rows, table.layout.n_numeric)
+        scales = np.sqrt(measure.numeric_weights / 2) / sigma
+        if not np.all(scales * table.layout.bounds < 1e15):
+            raise InputError(f"sigma={sigma} is too small for numbers of this size; scale them, or raise it")
+        self.table, self.xp = table, (xp := table.backend.xp)
+        numbers, weights = zip(*table.map(tasks.points), strict=True)
+        points = xp.concatenate(numbers)
+        # The kernel alone needs every cell, so a missing one takes its column's mean.
+        points = xp.where(xp.isnan(points), xp.asarray(whole.means[0]), points)
+        self.points = (points * xp.asarray(scales)).astype(np.float32)
+        weight = xp.ones(len(points)) if weights[0] is None else xp.concatenate(weights)
+        self.counted = weight > 0
+        self.log_weights = xp.log(xp.where(self.counted, weight, 1.0)).astype(np.float32)
+        self.labels: Array = None
+        self.sums = self.turnover = np.empty((0, 0))
+
+    def entropies(self, labels: Array, weights: Matrix, within: bool = False) -> Matrix:
+        """(k, k): BE_N, with WE_N on the diagonal if `within`, else 0. `weights` are the clusters'."""
+        k = len(weights)
+        pairs = np.triu(np.ones((k, k), bool), 0 if within else 1)
+        stale = pairs if within or len(self.sums) != k else self._follow_moves(labels, pairs)
+        if len(self.sums) != k:
+            self.sums, self.turnover = np.full((k, k), -np.inf), np.full((k, k), -np.inf)
+        if stale.any():
+            everyone = self._groups(labels, self.counted, k)
+            self.sums[stale] = self.turnover[stale] = self._sum(everyone, everyone, stale)[stale]
+        self.labels = labels
+        log_means = np.where(pairs, self.sums - np.add.outer(np.log(weights), np.log(weights)), 0.0)
+        entropies: Matrix = -(log_means + np.triu(log_means, 1).T) / math.log(10)
+        return entropies
+
+    def remove(self, cluster: int) -> None:
+        """Forget a cluster, and renumber those after it."""
+        kept = np.ix_(*[np.arange(len(self.sums)) != cluster] * 2)
+        self.sums, self.turnover = self.sums[kept], self.turnover[kept]
+        later = (self.labels > cluster).astype(np.int32)
+        self.labels = self.xp.where(self.labels == cluster, GONE, self.labels - later)
+
+    def _follow_moves(self, labels: Array, pairs: NDArray[np.bool_]) -> NDArray[np.bool_]:
+        """Take out the pairs of the rows that moved, put in their new ones, and mark the stale blocks."""
+        moved, k = (labels != self.labels) & self.counted, len(pairs)
+        if int(moved.sum()) > MOST_MOVED_SHARE * len(labels):
+            return pairs
+        stayed = self._groups(labels, ~moved & self.counted, k)
+        lost = self._involving(self._groups(self.labels, moved & (self.labels != GONE), k), stayed, pairs)
+        gained = self._involving(self._groups(labels, moved, k), stayed, pairs)
+        self.turnover = np.logaddexp(self.turnover, np.logaddexp(lost, gained))
+        scale = np.where(pairs, self.turnover, 0.0)
+        left = np.exp(self.sums - scale) - np.exp(lost - scale) + np.exp(gained - scale)
+        precise = pairs & (left > math.exp(-MOST_CANCELLATION))
+        self.sums[precise] = scale[precise] + np.log(left[precise])
+        stale: NDArray[np.bool_] = pairs & ~precise
+        return stale
+
+    def _involving(self, movers: Groups, stayed: Groups, pairs: NDArray[np.bool_]) -> Matrix:
+        """The upper blocks' sums over the pairs with at least one of `movers`."""
+        with_stayed = self._sum(movers, stayed, pairs | pairs.T)
+        sums = np.logaddexp(np.logaddexp(with_stayed, with_stayed.T), self._sum(movers, movers, pairs))
+        return np.where(pairs, sums, -np.inf)
+
+    def _groups(self, labels: Array, chosen: Array, k: int) -> Groups:
+        keys = self.xp.where(chosen, labels, k).astype(np.uint16)
+        order = self.xp.argsort(keys, kind="stable")
+        starts = self.table.backend.download(
+            self.xp.searchsorted(keys[order], self.xp.arange(k + 1))
+        ).tolist()
+        order = order[: starts[-1]]
+        return Groups(self.points.take(order, axis=0), self.log_weights[order], tuple(starts))
+
+    def _sum(self, left: Groups, right: Groups, wanted: NDArray[np.bool_]) -> Matrix:
+        sums: Matrix = self.table.backend.download(self.table.kernel_sums(left, right, wanted))
+        return sums
+
+
+def categorical_entropies(clusters: Statistics, measure: Measure) -> Matrix:
+    """(k, k): BE_C, and WE_C on the diagonal. The mean number of mismatches between two clusters' rows."""
+    weighted = clusters.frequencies * clusters.columns.to_levels(measure.categorical_weights)
+    entropies: Matrix = measure.categorical_weights.sum() - np.einsum(
+        "il,jl->ij", weighted, clusters.frequencies
+    )
+    return np.maximum(entropies, 0.0)
+
+
+def sbae(numeric: Matrix, categorical: Matrix, measure: Measure) -> Sbae:
+    """Eqs. 10, 17 and 18, from the two matrices of between-cluster entropies."""
+    parts = []
+    for entropies in (numeric, categorical):
+        between = entropies - np.diag(np.diag(entropies))
+        parts.append(between.sum() / 2 - between.sum(axis=1))
+    mixed = sum(
+        share * ratio(np, part, part.sum()) for share, part in zip(measure.shares, parts, strict=True)
+    )
+    return Sbae(parts[0], parts[1], np.asarray(mixed))
+
+
+def worst_cluster(scores: Sbae) -> int:
+    """Eq. 19. Scores that differ by rounding alone are a tie, which the first cluster loses."""
+    return int(np.argmax(scores.mixed >= scores.mixed.max() * (1 - 1e-12)))

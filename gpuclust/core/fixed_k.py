@@ -1,0 +1,50 @@
+"""Clustering at a given k: several starts, and the best of them."""
+
+from dataclasses import replace
+
+from gpuclust import progress
+from gpuclust.backends.arrays import Rows
+from gpuclust.backends.partitions import Partitions
+from gpuclust.core.lloyd import Solution, refine
+from gpuclust.core.measure import Measure
+from gpuclust.core.sampling import SAMPLE_ROWS, Sample
+from gpuclust.core.seeding import seed_prototypes
+from gpuclust.hashing import derive_seed
+
+# On a large table a few rows change sides for hundreds of passes, to no visible gain.
+LARGE_TABLE_TOLERANCE = 1e-5
+REHEARSAL_RATIO = 4  # a table this many times its sample tries its starts on the sample first
+
+
+def refine_table(table: Partitions, measure: Measure, solution: Solution, max_iter: int) -> Solution:
+    """A sample's solution, carried on with all rows."""
+    progress.report(f"Refining {solution.k} clusters on all rows")
+    return refine(table, measure, solution.prototypes, max_iter, LARGE_TABLE_TOLERANCE)
+
+
+def cluster(
+    table: Partitions,
+    sample: Sample,
+    measure: Measure,
+    k: int,
+    init: str | Rows,
+    n_init: int,
+    max_iter: int,
+    seed: int,
+) -> Solution:
+    """The solution with the lowest inertia among `n_init` starts."""
+    drawn = isinstance(init, str)
+    n_init = n_init if drawn and init != "cao" else 1
+    rehearse = drawn and not sample.whole and table.n_rows > REHEARSAL_RATIO * len(sample.rows)
+    stage, stage_measure = (sample.table, measure.on(sample.columns)) if rehearse else (table, measure)
+    tolerance = LARGE_TABLE_TOLERANCE if table.n_rows > SAMPLE_ROWS else 0.0
+
+    def attempt(number: int) -> Solution:
+        progress.report(f"Finding {k} clusters", number, n_init)
+        start = seed_prototypes(sample, measure, k, init, derive_seed(seed, "attempt", number))
+        return refine(stage, stage_measure, start, max_iter, tolerance)
+
+    best = min(map(attempt, range(n_init)), key=lambda solution: (-solution.k, solution.inertia))
+    if not rehearse:
+        return best
+    return refine_table(table, measure, replace(best, prototypes=best.prototypes.padded(k)), max_iter)

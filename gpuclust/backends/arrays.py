@@ -144,7 +144,7 @@ class Layout:
         reach = np.ones(self.width)
         reach[self.sums], reach[self.squares] = bounds, bounds**2
         exponents = np.frexp(reach * self.total_weight)[1]
-        return np.ldexp(1.0, FIXED_POINT_BITS - exponents)
+        return np.asarray(np.ldexp(1.0, FIXED_POINT_BITS - exponents))
 
 
 class Shares(NamedTuple):
@@ -250,7 +250,9 @@ def map_arrays(function: Callable[[Array], Array], value: Nested) -> Nested:
         item = function(item)
     elif dataclasses.is_dataclass(item) and not isinstance(item, type):
         names = [field.name for field in dataclasses.fields(item)]
-        item = dataclasses.replace(item, **{name: map_arrays(function, getattr(item, name)) for name in names})
+        item = dataclasses.replace(
+            item, **{name: map_arrays(function, getattr(item, name)) for name in names}
+        )
     elif isinstance(item, tuple | list):
         rebuild = getattr(item, "_make", type(item))
         item = rebuild(map_arrays(function, member) for member in item)

@@ -35,6 +35,11 @@ def select_backend(name: str, cells: int, on_device: bool = False) -> Backend:
     return cpu_backend()
 
 
+def select_for_prediction(name: str, cells: int, on_device: bool = False) -> Backend:
+    """As `select_backend`, but a model that was fitted on a GPU also predicts where there is none."""
+    return select_backend("auto" if name == "cupy" else name, cells, on_device or name == "cupy")
+
+
 def place_rows(backend: Backend, layout: Layout, rows: Rows) -> Partitions:
     """Host or device rows as a table on `backend`, streamed if they do not fit on its device."""
     if backend.name == "cupy":

@@ -60,11 +60,16 @@ class KernelBlocks:
         self.labels: Array = None
         self.sums = self.turnover = np.empty((0, 0))
 
-    def entropies(self, labels: Array, weights: Matrix, within: bool = False) -> Matrix:
-        """(k, k): BE_N, with WE_N on the diagonal if `within`, else 0. `weights` are the clusters'."""
+    def entropies(self, labels: Array, weights: Matrix, pairs: NDArray[np.bool_] | None = None) -> Matrix:
+        """(k, k), symmetric: BE_N, or WE_N on the diagonal. `weights` are the clusters'.
+
+        Only `pairs` of the upper triangle are computed, and the rest is 0. Without them it is every pair
+        of two clusters, starting from the sums of the last call.
+        """
         k = len(weights)
-        pairs = np.triu(np.ones((k, k), bool), 0 if within else 1)
-        stale = pairs if within or len(self.sums) != k else self._follow_moves(labels, pairs)
+        follows = pairs is None and len(self.sums) == k
+        pairs = np.triu(np.ones((k, k), bool), 1) if pairs is None else pairs
+        stale = self._follow_moves(labels, pairs) if follows else pairs
         if len(self.sums) != k:
             self.sums, self.turnover = np.full((k, k), -np.inf), np.full((k, k), -np.inf)
         if stale.any():
@@ -139,6 +144,6 @@ def sbae(numeric: Matrix, categorical: Matrix, measure: Measure) -> Sbae:
     return Sbae(parts[0], parts[1], np.asarray(mixed))
 
 
-def worst_cluster(scores: Sbae) -> int:
+def worst_cluster(mixed: NDArray[np.float64]) -> int:
     """Eq. 19. Scores that differ by rounding alone are a tie, which the first cluster loses."""
-    return int(np.argmax(scores.mixed >= scores.mixed.max() * (1 - 1e-12)))
+    return int(np.argmax(mixed >= mixed.max() * (1 - 1e-12)))

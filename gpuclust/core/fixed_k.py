@@ -1,6 +1,7 @@
 """Clustering at a given k: several starts, and the best of them."""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 from gpuclust import progress
 from gpuclust.backends.arrays import Rows
@@ -16,23 +17,22 @@ LARGE_TABLE_TOLERANCE = 1e-5
 REHEARSAL_RATIO = 4  # a table this many times its sample tries its starts on the sample first
 
 
+class Effort(NamedTuple):
+    init: str | Rows
+    n_init: int
+    max_iter: int
+    seed: int
+
+
 def refine_table(table: Partitions, measure: Measure, solution: Solution, max_iter: int) -> Solution:
     """A sample's solution, carried on with all rows."""
     progress.report(f"Refining {solution.k} clusters on all rows")
     return refine(table, measure, solution.prototypes, max_iter, LARGE_TABLE_TOLERANCE)
 
 
-def cluster(
-    table: Partitions,
-    sample: Sample,
-    measure: Measure,
-    k: int,
-    init: str | Rows,
-    n_init: int,
-    max_iter: int,
-    seed: int,
-) -> Solution:
-    """The solution with the lowest inertia among `n_init` starts."""
+def cluster(table: Partitions, sample: Sample, measure: Measure, k: int, effort: Effort) -> Solution:
+    """The solution with the lowest inertia among the starts."""
+    init, n_init, max_iter, seed = effort
     drawn = isinstance(init, str)
     n_init = n_init if drawn and init != "cao" else 1
     rehearse = drawn and not sample.whole and table.n_rows > REHEARSAL_RATIO * len(sample.rows)

@@ -72,7 +72,8 @@ def refine(
     assigns.
     """
     xp, can_cycle = measure.columns.xp, measure.dissimilarity.can_cycle
-    tolerance = 0.0 if can_cycle else tolerance
+    # Modes alone settle in a few passes, and their costs are no guide to it: Ng's start at their lowest.
+    tolerance = tolerance if measure.dissimilarity.mixed and not can_cycle else 0.0
     prototypes = _restart_empty(table, measure, start) if _has_empty(start) else start.on(measure.columns)
     seen: dict[int, int] = {}
     best, lowest = None, xp.full((), np.inf)

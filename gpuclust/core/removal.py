@@ -83,7 +83,7 @@ class DissolveWorst:
             labels = table.backend.xp.concatenate(table.map(tasks.labels, costs))
             numeric = self.blocks.entropies(labels, clusters.weights)
         worst = entropy.worst_cluster(
-            entropy.sbae(numeric, entropy.categorical_entropies(clusters, measure), measure)
+            entropy.sbae(numeric, entropy.categorical_entropies(clusters, measure), measure).mixed
         )
         if self.blocks is not None:
             self.blocks.remove(worst)

@@ -32,6 +32,11 @@ class Sample:
     whole: bool = True
     expansion: float = 1.0
 
+    @classmethod
+    def of(cls, backend: Backend, rows: Rows, level_counts: tuple[int, ...]) -> "Sample":
+        """Host rows as a table of their own."""
+        return cls(backend, Layout.of(rows, level_counts), backend.hold(rows))
+
     @cached_property
     def columns(self) -> Columns:
         return Columns(self.layout)

@@ -4,7 +4,6 @@ import math
 from collections.abc import Callable
 
 import numpy as np
-from numpy.typing import NDArray
 
 from gpuclust.backends.arrays import Array, Costs, Rows
 from gpuclust.core.measure import Measure
@@ -41,7 +40,7 @@ class _Picker:
         return self.sample.rows[np.array(self.picked)]
 
 
-def _draw(weights: Array, draws: Array) -> NDArray[np.intp]:
+def _draw(weights: Array, draws: Array) -> Array:
     """A row for each uniform draw, with chances in proportion to `weights`."""
     cumulative = np.cumsum(weights, dtype=np.float64)
     return np.searchsorted(cumulative, draws * cumulative[-1])

@@ -52,7 +52,8 @@ def sweep(
     remove: Removal = (
         DissolveWorst(table, measure, settings.sigma) if settings.removal == "sbae" else MergeClosest(measure)
     )
-    levels, highest_k = {}, start.k
+    levels: dict[int, Level] = {}
+    highest_k = start.k
     while True:
         progress.report(f"Trying {start.k} clusters", highest_k - start.k, highest_k - lowest_k + 1)
         solution = refine(table, measure, start, settings.max_iter, tolerance)

@@ -1,0 +1,1 @@
+"""The scikit-learn classes: they check arguments, call core, and keep the results."""

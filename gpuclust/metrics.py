@@ -1,0 +1,199 @@
+"""Scores of a labelling: the entropies and category utility of Liang et al. 2012, and two more.
+
+All but `kernel_matrix` and `accuracy` take a table `X` and one label for each of its rows, and:
+
+categorical : names or positions of columns to read as categories. No column is ignored on a guess.
+scale : {"robust", "zscore", "minmax", None}, for the numbers.
+backend : {"auto", "numpy", "cupy"}
+sigma : for the entropies, the width of the Gaussian kernel on the scaled numbers.
+
+The adjusted and the plain Rand index are in `sklearn.metrics`.
+"""
+
+from dataclasses import replace
+from functools import reduce
+from operator import add
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from gpuclust.backends.contract import Backend, tiles
+from gpuclust.backends.partitions import Partition
+from gpuclust.core import entropy, tasks, validity
+from gpuclust.core.measure import Measure, balanced_gamma
+from gpuclust.core.statistics import Columns, Statistics
+from gpuclust.errors import InputError
+from gpuclust.estimators import checks
+from gpuclust.estimators.sources import open_source
+from gpuclust.table.frames import array_module
+from gpuclust.table.options import ColumnOptions
+
+__all__ = [
+    "accuracy",
+    "between_cluster_entropy",
+    "category_utility",
+    "kernel_matrix",
+    "sbae",
+    "silhouette",
+    "within_cluster_entropy",
+    "worst_cluster",
+]
+
+
+def category_utility(
+    X: Any, labels: Any, *, categorical: Any = None, scale: str | None = "zscore", backend: str = "auto"
+) -> float:
+    """CUM (Eq. 22): the scatter that the clusters explain, divided by their number. Higher is better."""
+    scored = _Labelling(X, labels, categorical, scale, backend)
+    return validity.category_utility(scored.clusters, scored.measure, standardised=scale == "zscore")
+
+
+def silhouette(
+    X: Any, labels: Any, *, categorical: Any = None, scale: str | None = "robust", backend: str = "auto"
+) -> float:
+    """The mean silhouette on the "frequency" cost, exactly and in time linear in the rows."""
+    scored = _Labelling(X, labels, categorical, scale, backend, least_clusters=2)
+    measure = replace(scored.measure, gamma=balanced_gamma(scored.clusters.total()))
+    totals = scored.table.map(_total_silhouette, scored.codes, scored.clusters, measure)
+    return sum(totals) / scored.table.n_rows
+
+
+def within_cluster_entropy(
+    X: Any,
+    labels: Any,
+    *,
+    categorical: Any = None,
+    scale: str | None = "minmax",
+    sigma: float = 0.05,
+    backend: str = "auto",
+) -> pd.DataFrame:
+    """WE_N and WE_C (Eqs. 8 and 13): a DataFrame by cluster, with "numeric" and "categorical"."""
+    scored = _Labelling(X, labels, categorical, scale, backend)
+    numeric, mismatches = scored.entropies(sigma, np.eye(len(scored.names), dtype=bool))
+    return pd.DataFrame({"numeric": np.diag(numeric), "categorical": np.diag(mismatches)}, scored.names)
+
+
+def between_cluster_entropy(
+    X: Any,
+    labels: Any,
+    *,
+    categorical: Any = None,
+    scale: str | None = "minmax",
+    sigma: float = 0.05,
+    backend: str = "auto",
+) -> pd.DataFrame:
+    """BE_N and BE_C (Eqs. 9 and 16): a DataFrame by unordered pair, with "numeric" and "categorical"."""
+    scored = _Labelling(X, labels, categorical, scale, backend, least_clusters=2)
+    numeric, mismatches = scored.entropies(sigma)
+    pairs = np.triu_indices(len(scored.names), 1)
+    index = pd.MultiIndex.from_arrays([scored.names[side] for side in pairs], names=["cluster", "other"])
+    return pd.DataFrame({"numeric": numeric[pairs], "categorical": mismatches[pairs]}, index)
+
+
+def sbae(
+    X: Any,
+    labels: Any,
+    *,
+    categorical: Any = None,
+    scale: str | None = "minmax",
+    sigma: float = 0.05,
+    backend: str = "auto",
+) -> pd.DataFrame:
+    """The sum of between-cluster entropies in each cluster's absence (Eqs. 10, 17 and 18).
+
+    A DataFrame by cluster, with "numeric", "categorical" and "mixed". Needs at least three clusters.
+    """
+    scored = _Labelling(X, labels, categorical, scale, backend, least_clusters=3)
+    return pd.DataFrame(entropy.sbae(*scored.entropies(sigma), scored.measure)._asdict(), scored.names)
+
+
+def worst_cluster(
+    X: Any,
+    labels: Any,
+    *,
+    categorical: Any = None,
+    scale: str | None = "minmax",
+    sigma: float = 0.05,
+    backend: str = "auto",
+) -> Any:
+    """The label of the cluster with the largest mixed SBAE (Eq. 19)."""
+    scores = sbae(X, labels, categorical=categorical, scale=scale, sigma=sigma, backend=backend)
+    return scores.index.tolist()[entropy.worst_cluster(scores["mixed"].to_numpy())]
+
+
+def kernel_matrix(X: Any, Y: Any = None, sigma: float = 0.05) -> Any:
+    """Float64 (len(X), len(Y)): ``exp(-|x - y|^2 / (2 sigma^2))`` of unscaled numbers, NumPy or CuPy."""
+    sigma, xp = checks.positive_number("sigma", sigma), array_module(X)
+    try:
+        left, right = (xp.asarray(side, dtype=np.float64) for side in (X, X if Y is None else Y))
+    except (TypeError, ValueError) as error:
+        raise InputError(f"kernel_matrix takes numbers only: {error}") from error
+    if left.ndim != 2 or left.shape[1:] != right.shape[1:]:
+        raise InputError(f"X and Y must be tables of equal width, not {left.shape} and {right.shape}")
+    kernel = xp.empty((len(left), len(right)))
+    for tile in tiles(len(left), 16 * len(right)):
+        xp.exp(Backend(xp).squared_distances(left[tile], right) * (-0.5 / sigma**2), out=kernel[tile])
+    return kernel
+
+
+def accuracy(classes: Any, labels: Any, *, one_to_one: bool = False) -> float:
+    """The share of rows in their cluster's majority class or, `one_to_one`, in its best matched class."""
+    (class_codes, class_names), (codes, names) = _factorize(classes, "classes"), _factorize(labels, "labels")
+    if len(codes) != len(class_codes):
+        raise InputError(f"There are {len(class_codes):,} classes but {len(codes):,} labels")
+    cells = np.bincount(codes * len(class_names) + class_codes, minlength=len(names) * len(class_names))
+    table = cells.reshape(len(names), len(class_names))
+    if not one_to_one:
+        return float(table.max(axis=1).sum() / len(codes))
+    from scipy.optimize import linear_sum_assignment
+
+    return float(table[linear_sum_assignment(table, maximize=True)].sum() / len(codes))
+
+
+class _Labelling:
+    """An encoded table with the statistics of its labels."""
+
+    def __init__(
+        self, X: Any, labels: Any, categorical: Any, scale: str | None, backend: str, least_clusters: int = 1
+    ) -> None:
+        codes, names = _factorize(labels, "labels")
+        if len(names) < least_clusters:
+            raise InputError(f"This score needs at least {least_clusters} clusters, not {len(names)}")
+        k = checks.cluster_count("The number of distinct labels", len(names))
+        options = ColumnOptions(categorical=categorical, scale=scale, drop_on_guess=False)
+        schema, self.table, _ = open_source(X).encode_for_fit(options, backend)
+        if len(codes) != self.table.n_rows:
+            raise InputError(f"There are {self.table.n_rows:,} rows but {len(codes):,} labels")
+        layout, device = self.table.layout, self.table.backend
+        checks.prototypes_fit(k, layout)
+        self.names, self.codes = names.rename("cluster"), device.upload(codes.astype(np.int32))
+        tally = reduce(add, self.table.map(tasks.tally_of_labels, self.codes, k, layout))
+        self.clusters = Statistics.of_tally(device.download(tally), Columns(layout))
+        self.measure = Measure(
+            "frequency", self.clusters.columns, schema.numeric_weights, schema.categorical_weights
+        )
+
+    def entropies(self, sigma: float, pairs: Any = None) -> tuple[entropy.Matrix, entropy.Matrix]:
+        checks.positive_number("sigma", sigma)
+        categorical = entropy.categorical_entropies(self.clusters, self.measure)
+        if not self.table.layout.n_numeric:
+            return np.zeros_like(categorical), categorical
+        blocks = entropy.KernelBlocks(self.table, self.measure, self.clusters.total(), sigma)
+        return blocks.entropies(self.codes, self.clusters.weights, pairs), categorical
+
+
+def _total_silhouette(part: Partition, codes: Any, clusters: Statistics, measure: Measure) -> float:
+    rows = part.rows
+    labels = codes[part.first_row : part.first_row + len(rows)]
+    return len(rows) * validity.silhouette(part.backend, rows, labels, clusters.on_host(), measure)
+
+
+def _factorize(labels: Any, name: str) -> tuple[Any, pd.Index]:
+    labels = Backend(array_module(labels)).download(labels)
+    if np.ndim(labels) != 1 or not len(labels):
+        raise InputError(f"{name} must be one value for each row, not of shape {np.shape(labels)}")
+    codes, names = pd.factorize(pd.Series(labels), sort=True)
+    if codes.min() < 0:
+        raise InputError(f"{name} has a missing value at position {codes.argmin()}")
+    return codes, names

@@ -1,0 +1,96 @@
+"""The table that a command works on, and its rows with their labels."""
+
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass
+from itertools import count
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from gpuclust.cli import messages
+from gpuclust.cli.choices import Outputs, ReadingChoices
+from gpuclust.errors import InputError
+from gpuclust.files.reading import read_table
+from gpuclust.files.writing import check_output, write_table
+from gpuclust.table.frames import as_table
+from gpuclust.table.reading import Reading
+
+LABELS = "cluster"
+EARLIER_LABELS = "previous_cluster"
+
+
+@dataclass(frozen=True)
+class Input:
+    """A table held in memory. Commands use only these members, so a table held elsewhere can stand in.
+
+    Attributes
+    ----------
+    X : what the estimators are given.
+    """
+
+    name: str
+    X: pd.DataFrame
+
+    @classmethod
+    def read(cls, path: str, choices: ReadingChoices, quiet: bool = False) -> "Input":
+        table = read_table(path, **asdict(choices))
+        for line in table.attrs["notes"]:
+            messages.note(line, quiet)
+        return cls(table.attrs["source"], table)
+
+    @property
+    def columns(self) -> list[str]:
+        return list(self.X.columns)
+
+    @property
+    def n_rows(self) -> int:
+        return len(self.X)
+
+    def row_weights(self, column: str) -> Any:
+        table = as_table(self.X[[column]])
+        numbers = Reading("number").numbers(table[0], column, table.separator)
+        weights = np.asarray(numbers.values, dtype=np.float64)
+        if len(bad := np.flatnonzero(~(numbers.present() & (weights >= 0)))):
+            cell = self.X[column].iloc[bad[0]]
+            raise InputError(
+                f"--row-weight needs a number of 0 or more in every row, but row {bad[0] + 1} of {column!r} "
+                f"{'is empty' if pd.isna(cell) else f'holds {str(cell)!r}'}."
+            )
+        return weights
+
+    def sizes(self, labels: NDArray[Any], n_clusters: int) -> list[int]:
+        return [int(size) for size in np.bincount(labels, minlength=n_clusters)]
+
+    def labelled(self, labels: NDArray[Any]) -> Iterator[pd.DataFrame]:
+        """The rows in order, in batches, with their labels."""
+        yield with_labels(self.X, labels)
+
+
+def with_labels(batch: pd.DataFrame, labels: NDArray[Any]) -> pd.DataFrame:
+    """The batch plus a last column of labels. A column that had that name is kept under another."""
+    labelled = batch.rename(columns={LABELS: _free_name(list(batch.columns))})
+    labelled[LABELS] = labels
+    return labelled
+
+
+def check_fits(table: Input, outputs: Outputs) -> None:
+    """Refuse, before the long work, an output format that cannot hold the table."""
+    if outputs.table is not None:
+        check_output(outputs.table, (table.n_rows, len(table.columns) + 1))
+
+
+def write_labelled(table: Input, labels: NDArray[Any], outputs: Outputs) -> None:
+    if outputs.table is None:
+        return
+    write_table(outputs.table, table.labelled(labels))
+    if LABELS in table.columns:
+        messages.note(f"The input's {LABELS!r} is kept as {_free_name(table.columns)!r}.", outputs.quiet)
+    if outputs.table != "-":
+        messages.note(f"Wrote {table.n_rows:,} labelled rows to {outputs.table}", outputs.quiet)
+
+
+def _free_name(taken: list[str]) -> str:
+    names = (EARLIER_LABELS if number == 1 else f"{EARLIER_LABELS}_{number}" for number in count(1))
+    return next(name for name in names if name not in taken)

@@ -32,6 +32,7 @@ class Kernel:
     """One instantiated ``__global__`` function. Arguments are as CuPy's, with `Pointer` for device arrays."""
 
     def __init__(self, source, name, flags=KERNEL_FLAGS):
+        self.source, self.name = source, name
         source = re.sub(
             r"extern __shared__ ([\w ]+) (\w+)\[\];",
             r"\1* \2 = static_cast<\1*>(emulator::shared_memory());",
@@ -40,7 +41,6 @@ class Kernel:
         source = f"""#include "device.h"\n{source}
             extern "C" void run(void** arguments) {{ emulator::call({name}, arguments); }}
             extern "C" void describe(char* text) {{ emulator::describe({name}, text); }}"""
-        self.name = name
         self.library = ctypes.PyDLL(build(source, "-march=native", *flags, scheduler()._name))
         text = ctypes.create_string_buffer(1024)
         self.library.describe(text)

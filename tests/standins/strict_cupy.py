@@ -97,7 +97,7 @@ class Ufunc:
 
     def at(self, target, index, values):
         self._only_for("at", "add", "maximum", "minimum")
-        allowed = {"i4", "u4", "u8", "f4", "f8"} | ({"i8", "f2"} if self.name == "add" else set())
+        allowed = {"i4", "i8", "u4", "u8", "f4", "f8"}
         if target.dtype.str[1:] not in allowed:
             raise TypeError(f"cupy.{self.name}.at does not support {target.dtype}")
         call("at", self.ufunc.at, (target, index, asarray(values, target.dtype)), {})

@@ -34,7 +34,7 @@ class RunningTally:
         cells, words = self._private_part(weighted)
         tally = Tally(self.cells, self.units, *np.array([self.k, self.layout.width, cells, words], np.int32))
         labels, kernel_rows = vector(labels, np.int32), Rows.of(rows)
-        kernel = template("move_rows", kernel_rows.code_type, weighted)
+        kernel = template("move_rows", kernel_rows.code_type, weighted, cells == self.layout.width)
         n_threads = -(-len(rows) // ROWS_A_THREAD)
         launch(
             "tally.cu",

@@ -25,6 +25,24 @@ template <class T> struct Matrix {
   __device__ __forceinline__ T operator()(Index row, int column) const {
     return cells[row * row_step + column * column_step];
   }
+
+  // visit(column, cell) along a row. Loads go out in batches, so that a row waits for memory once in a batch.
+  template <class Visit> __device__ __forceinline__ void walk(Index row, int n_columns, Visit visit) const {
+    constexpr int BATCH = 8;
+    const T* next = cells + row * row_step;
+#pragma unroll 1
+    for (int first = 0; first < n_columns; first += BATCH) {
+      decltype(+T()) batch[BATCH] = {};
+#pragma unroll
+      for (int i = 0; i < BATCH; ++i, next += column_step)
+        if (first + i < n_columns) batch[i] = *next;
+#pragma unroll
+      for (int i = 0; i < BATCH; ++i) {
+        if (first + i >= n_columns) break;
+        visit(first + i, batch[i]);
+      }
+    }
+  }
 };
 
 template <class Code> struct Rows {

@@ -38,14 +38,13 @@ struct Shares {
 template <class Code>
 __device__ __forceinline__ Shares row_shares(const Rows<Code>& rows, Index row, const Prototypes& prototypes) {
   float numeric = 0, categorical = 0;
-  for (int column = 0; column < rows.n_numeric; ++column) {
-    float x = __fmul_rn(prototypes.scales[column], rows.numbers(row, column));
-    float gap = __fsub_rn(prototypes.middle[column], x);
+  rows.numbers.walk(row, rows.n_numeric, [&](int column, float number) {
+    float gap = __fsub_rn(prototypes.middle[column], __fmul_rn(prototypes.scales[column], number));
     float term = fmaf(__fmul_rn(prototypes.k, gap), gap, prototypes.spread[column]);
-    if (x == x) numeric = __fadd_rn(numeric, term);
-  }
-  for (int column = 0; column < rows.n_categorical; ++column)
-    categorical = __fadd_rn(categorical, prototypes.level_sums[rows.codes(row, column)]);
+    if (number == number) numeric = __fadd_rn(numeric, term);
+  });
+  rows.codes.walk(row, rows.n_categorical,
+                  [&](int, int code) { categorical = __fadd_rn(categorical, prototypes.level_sums[code]); });
   return {numeric > 0 ? __fdiv_rn(prototypes.numeric_share, numeric) : 0.0f,
           categorical > 0 ? __fdiv_rn(prototypes.categorical_share, categorical) : 0.0f};
 }
@@ -66,28 +65,26 @@ __device__ __forceinline__ void apply_line(float (&costs)[Tile], const float4* l
 template <int Tile, class Code>
 __device__ __forceinline__ void add_numeric(float (&costs)[Tile], const Rows<Code>& rows, Index row,
                                             const float* scales, const float4* lines, int line_quads) {
-#pragma unroll 2
-  for (int column = 0; column < rows.n_numeric; ++column) {
-    float x = __fmul_rn(scales[column], rows.numbers(row, column));
-    bool present = x == x;
+  rows.numbers.walk(row, rows.n_numeric, [&](int column, float number) {
+    if (number != number) return;
+    float x = __fmul_rn(scales[column], number);
     apply_line(costs, lines + column * line_quads, [=](float cost, float centre) {
       float gap = __fsub_rn(centre, x);
-      return present ? fmaf(gap, gap, cost) : cost;
+      return fmaf(gap, gap, cost);
     });
-  }
+  });
 }
 
 template <int Tile, class Code>
 __device__ __forceinline__ void add_categorical(float (&costs)[Tile], const Rows<Code>& rows, Index row,
                                                 const float4* lines, int line_quads) {
-#pragma unroll 4
-  for (int column = 0; column < rows.n_categorical; ++column) {
-    int line = rows.n_numeric + rows.codes(row, column);
-    apply_line(costs, lines + line * line_quads, [](float cost, float entry) { return __fadd_rn(cost, entry); });
-  }
+  rows.codes.walk(row, rows.n_categorical, [&](int, int code) {
+    const float4* line = lines + (rows.n_numeric + code) * line_quads;
+    apply_line(costs, line, [](float cost, float entry) { return __fadd_rn(cost, entry); });
+  });
 }
 
-// Makes a `Visitor{row, first cluster}` for each row in each stage, and shows it the costs in cluster order.
+// Shows the visitor each row's costs in cluster order, between a `begin` and an `end` for each stage.
 // A row stays with one thread through all stages.
 template <int Tile, bool WithShares, bool InShared, class Code, class Visitor>
 __device__ __forceinline__ void visit_costs(const Rows<Code>& rows, const Prototypes& prototypes,
@@ -152,13 +149,13 @@ struct KeepLowest {
 };
 
 template <class Code, int Tile, bool WithShares, bool InShared>
-__global__ void __launch_bounds__(THREADS, 3)
+__global__ void __launch_bounds__(THREADS, WithShares ? 2 : InShared ? 4 : 3)
     all_costs(Rows<Code> rows, Prototypes prototypes, Stages stages, float* costs) {
   visit_costs<Tile, WithShares, InShared>(rows, prototypes, stages, KeepAll{costs, rows.n_rows, prototypes.k});
 }
 
 template <class Code, int Tile, bool WithShares, bool InShared>
-__global__ void __launch_bounds__(THREADS, 3)
+__global__ void __launch_bounds__(THREADS, WithShares ? 2 : InShared ? 4 : 3)
     nearest(Rows<Code> rows, Prototypes prototypes, Stages stages, int* labels, float* lowest) {
   visit_costs<Tile, WithShares, InShared>(rows, prototypes, stages, KeepLowest{labels, lowest});
 }

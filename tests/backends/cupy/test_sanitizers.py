@@ -1,0 +1,92 @@
+"""The kernels stay in bounds and do not race, and the checks that say so can fail."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from gpuclust.backends.cupy import launch
+from gpuclust.backends.cupy.backend import CupyBackend
+from tests.backends.cupy.exercise import all_results
+from tests.standins import emulated_cupy, skip_unless_emulation_works
+from tests.standins.emulator import sanitizer_environment
+
+pytestmark = pytest.mark.emulated
+
+OVERRUN, RACE = ("address", "heap-buffer-overflow"), ("thread", "data race")
+
+
+def run_under(sanitizer, *bug):
+    skip_unless_emulation_works()
+    # ThreadSanitizer needs the address space laid out its way, which wide randomisation can prevent.
+    fixed_addresses = ["setarch", "-R"] if subprocess.run(["setarch", "-R", "true"]).returncode == 0 else []
+    return subprocess.run(
+        [*fixed_addresses, sys.executable, "-m", "tests.backends.cupy.exercise", "emulated", *bug],
+        cwd=Path(__file__).parents[3],
+        env=sanitizer_environment(sanitizer),
+        capture_output=True,
+        text=True,
+    )
+
+
+@pytest.mark.parametrize("sanitizer", ["address", "thread"])
+def test_the_kernels_are_clean(sanitizer):
+    run = run_under(sanitizer)
+    assert run.returncode == 0, run.stderr
+
+
+@pytest.mark.parametrize(
+    ("check", "right", "wrong"),
+    [
+        (OVERRUN, "labels[row] = label;", "labels[row + 1] = label;"),
+        (OVERRUN, "cell < prototypes.n_lines * line_floats", "cell <= prototypes.n_lines * line_floats"),
+        (RACE, "__syncthreads();  // the last stage has been read", ""),
+        (RACE, "__syncthreads();  // every row is in", ""),
+        (RACE, "atomicAdd(line.cells + cell, total)", "line.cells[cell] += total"),
+    ],
+    ids=["past-the-labels", "past-shared-memory", "early-stage", "early-flush", "plain-add-across-blocks"],
+)
+def test_a_sanitizer_finds_a_planted_bug(check, right, wrong):
+    sanitizer, report = check
+    run = run_under(sanitizer, right, wrong)
+    assert run.returncode != 0
+    assert report in run.stderr
+
+
+def results_with(seed=0, right="", wrong=""):
+    source = launch.source
+    with emulated_cupy(seed), pytest.MonkeyPatch.context() as patch:
+        patch.setattr(launch, "source", lambda file: source(file).replace(right, wrong))
+        return all_results(CupyBackend())
+
+
+def identical(first, second):
+    return all(np.array_equal(a, b) for a, b in zip(first, second, strict=True))
+
+
+def test_the_order_of_threads_changes_no_bit():
+    assert all(identical(results_with(0), results_with(seed)) for seed in (1, 2, 3))
+
+
+def test_a_missing_barrier_makes_the_order_matter():
+    bug = ("__syncthreads();  // the words are zero", "")
+    assert not identical(results_with(0, *bug), results_with(1, *bug))
+
+
+def test_shared_memory_does_not_start_as_zeros():
+    assert not identical(results_with(), results_with(0, "words[word] = 0", ""))
+
+
+@pytest.mark.parametrize(
+    ("right", "wrong"),
+    [
+        ("__syncthreads();  // every row is in", "if (threadIdx.x) __syncthreads();"),
+        ("sum.add_across_warp();", "if (lane) sum.add_across_warp();"),
+    ],
+    ids=["barrier", "shuffle"],
+)
+def test_a_thread_that_misses_a_meeting_is_an_error(right, wrong):
+    with pytest.raises(RuntimeError, match="divergent"):
+        results_with(0, right, wrong)

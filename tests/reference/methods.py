@@ -16,7 +16,8 @@ class State:
     prototypes: Prototypes
     labels: np.ndarray
     cost: float
-    ending: str = "capped"  # or "converged", "cycled"
+    ending: str = "max_iter"  # or "converged", "cycled"
+    met_fractional_tie: bool = False  # one that float32 may break either way
 
 
 def random_start(table, k, seed):
@@ -40,20 +41,25 @@ def fit(table, start, measure, gamma=1.0, update="pass", max_passes=100):
     """Cluster from `start`, moving the prototypes once a "pass" or, as Section 4.1 does, once a "row".
 
     A run that comes back to an earlier state ends there, with the cheapest state that it has seen.
+    The start does not count: to Ng's and Cao's measures, single rows look like perfectly pure clusters.
     """
     prototypes, labels = start.only(range(len(start))), np.full(len(table), -1)
     one_pass = {"pass": _update_then_assign, "row": _reallocate_row_by_row}[update]
-    states, seen = [], {}
+    states, seen, met_tie = [], {}, False
     for step in range(max_passes + 1):
         before = labels
         labels = one_pass(table, prototypes, labels, measure, gamma)
-        cost = dissimilarities(table, prototypes, measure, gamma)[np.arange(len(table)), labels].sum()
-        states.append(State(prototypes.only(range(len(start))), labels, cost))
+        costs = dissimilarities(table, prototypes, measure, gamma)
+        own = costs[np.arange(len(table)), labels]
+        met_tie |= bool((((costs - own[:, None] < _TIE).sum(axis=1) > 1) & (own % 1 > 0)).any())
+        states.append(
+            State(prototypes.only(range(len(start))), labels, own.sum(), met_fractional_tie=met_tie)
+        )
         if (labels == before).all() and len(np.unique(labels)) == len(start):
             return replace(states[-1], ending="converged")
         if seen.setdefault((labels.tobytes(), prototypes.modes.tobytes()), step) < step:
-            return replace(min(states, key=lambda state: state.cost), ending="cycled")
-    return min(states, key=lambda state: state.cost)
+            return replace(min(states[1:], key=lambda state: state.cost), ending="cycled")
+    return states[-1]
 
 
 def descend(table, start, sigma=0.05, k_min=2, measure="liang", update="pass"):

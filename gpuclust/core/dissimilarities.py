@@ -29,7 +29,7 @@ class Dissimilarity:
     mixed : whether it knows numbers. If not, every column is read as a category.
     euclidean : the cost is the squared distance from the one-hot row to the cluster's mean.
     shared : each part is divided by its sum over the prototypes, as in Eq. 26.
-    can_cycle : a cost depends on the other prototypes, so no objective is sure to fall.
+    can_cycle : no objective is sure to fall from one pass to the next.
     """
 
     table: Callable[[Statistics, Array, Array], Array]
@@ -87,8 +87,8 @@ DISSIMILARITIES = {
     "huang": Dissimilarity(matching, mixed=True),
     "matching": Dissimilarity(matching),
     "grd": Dissimilarity(grd, own_units=lambda table, k, m: table / (k * m), can_cycle=True),
-    "ng": Dissimilarity(ng),
+    "ng": Dissimilarity(ng, can_cycle=True),
     "cao": Dissimilarity(
-        cao, own_units=lambda table, k, m: table + 1, modes=cao_modes, needs_level_totals=True
+        cao, own_units=lambda table, k, m: table + 1, modes=cao_modes, can_cycle=True, needs_level_totals=True
     ),
 }

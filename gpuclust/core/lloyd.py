@@ -72,8 +72,7 @@ def refine(
     assigns.
     """
     xp, can_cycle = measure.columns.xp, measure.dissimilarity.can_cycle
-    # Modes alone settle in a few passes, and their costs are no guide to it: Ng's start at their lowest.
-    tolerance = tolerance if measure.dissimilarity.mixed and not can_cycle else 0.0
+    tolerance = 0.0 if can_cycle else tolerance
     prototypes = _restart_empty(table, measure, start) if _has_empty(start) else start.on(measure.columns)
     seen: dict[int, int] = {}
     best, lowest = None, xp.full((), np.inf)
@@ -82,7 +81,8 @@ def refine(
         totals = table.assign(measure.costs(prototypes))
         state = _State(prototypes, Statistics.of_tally(totals.tally, measure.columns), totals)
         flags = (state.clusters.weights.min() <= 0).astype(np.int64)
-        if can_cycle or tolerance:
+        # The start is no candidate: single rows are pure, which flatters them under Ng's and Cao's costs.
+        if tolerance or (can_cycle and n_iter):
             cost = xp.where(flags == 0, _inertia(measure, state), np.inf)
             flags = flags + 2 * (cost < lowest) + 4 * (cost > lowest * (1 - tolerance))
             lowest = xp.minimum(cost, lowest)

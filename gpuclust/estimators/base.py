@@ -22,7 +22,7 @@ from gpuclust.core.measure import Measure, balanced_gamma
 from gpuclust.core.sampling import Sample, draw_sample, sample_size
 from gpuclust.core.seeding import STARTS
 from gpuclust.core.statistics import Columns, Statistics
-from gpuclust.errors import GpuclustWarning
+from gpuclust.errors import GpuclustWarning, InputError
 from gpuclust.estimators import checks
 from gpuclust.estimators.model import Model
 from gpuclust.estimators.sources import Encoded, Source, open_source
@@ -302,7 +302,10 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin,
 
     def _encode(self, X: Any, sample_weight: Any = None) -> tuple[Source, Partitions]:
         model, source = self._fitted, open_source(X, sample_weight)
-        encoded = source.encode(model.schema, model.measure.columns.layout, self.backend)
+        try:
+            encoded = source.encode(model.schema, model.measure.columns.layout, self.backend)
+        except InputError as error:  # in a pipeline, say which step it was
+            raise InputError(str(error).replace("the model is", f"{type(self).__name__} is")) from None
         _warn(*encoded.notes.warnings())
         return source, encoded.table
 

@@ -1,0 +1,46 @@
+"""Time gpuclust and its peers in one run, and print a Markdown table of ratios against their targets.
+
+Our times include typing and encoding the DataFrame. The peers get ready arrays.
+"""
+
+import argparse
+import warnings
+from collections.abc import Sequence
+
+from threadpoolctl import threadpool_info
+
+from gpuclust.errors import GpuclustWarning
+from gpuclust.threads import thread_count
+from scripts.benchmarks import speed_features, speed_fits
+from scripts.benchmarks.timing import Line
+
+GROUPS = {
+    "pass": speed_fits.one_pass,
+    "fixed": speed_fits.fixed_k,
+    "k-prototypes": speed_fits.k_prototypes_peers,
+    "auto": speed_fits.auto_k,
+    "published": speed_fits.published,
+    "shapes": speed_fits.shapes,
+    "methods": speed_features.methods,
+    "after": speed_features.after_a_fit,
+    "files": speed_features.files,
+    "commands": speed_features.command_line,
+}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    parser = argparse.ArgumentParser(prog="benchmark.py speed", description=__doc__)
+    parser.add_argument("--only", nargs="+", choices=GROUPS, default=list(GROUPS))
+    parser.add_argument("--data-dir", help="the folder of UCI files; else GPUCLUST_DATA, else a download")
+    parser.add_argument("--shrink", type=int, default=1, help="divide the numbers of rows, for a quick look")
+    options = parser.parse_args(argv)
+    warnings.simplefilter("ignore", GpuclustWarning)
+    kernels = {pool["architecture"] for pool in threadpool_info() if "architecture" in pool}
+    print(f"{thread_count()} threads; BLAS kernels: {', '.join(sorted(kernels))}\n\n{Line.HEADER}")
+    setup, missed = speed_fits.Setup(options.data_dir, options.shrink), 0
+    for group in options.only:
+        for line in GROUPS[group](setup):
+            print(line, flush=True)
+            missed += not line.met
+    print(f"\n{missed} missed")
+    return 1 if missed else 0

@@ -1,5 +1,6 @@
 """The command line. Nothing heavy is imported until a command needs it, so that `--help` is quick."""
 
+import gc
 import sys
 from collections.abc import Sequence
 from typing import Any
@@ -15,11 +16,14 @@ _UsageError: Any = typer.BadParameter.__base__  # Click's, whether or not Typer 
 
 
 def main() -> None:
+    # On a small file, a quarter of the time would go to collecting garbage among imports and at exit.
+    gc.set_threshold(100_000)
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="backslashreplace")  # the terminal may not have the table's letters
     with stopping_at_once():
         status = run(sys.argv[1:])
+    gc.freeze()
     sys.exit(status)
 
 

@@ -1,0 +1,19 @@
+"""Where the user's rows are: how they become partitions, and how results for each row get back."""
+
+import sys
+from typing import Any
+
+from gpuclust.estimators.sources.memory import InMemory
+from gpuclust.estimators.sources.source import Encoded, Source
+
+__all__ = ["Encoded", "Source", "is_lazy", "open_source"]
+
+
+def open_source(X: Any, sample_weight: Any = None) -> Source:
+    return InMemory(X, sample_weight)
+
+
+def is_lazy(value: Any) -> bool:
+    """Whether it is a Dask DataFrame or Series. Never imports Dask."""
+    frames = sys.modules.get("dask.dataframe")
+    return frames is not None and isinstance(value, frames.DataFrame | frames.Series)

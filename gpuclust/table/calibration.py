@@ -3,7 +3,7 @@
 import math
 from collections.abc import Hashable
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -16,7 +16,6 @@ from gpuclust.table.scaling import robust_scale
 from gpuclust.table.survey import Answer
 
 FAR_FROM_ZERO = 2.0**20  # spreads, past which a column is measured from one of its own values
-WEIGHTLESS_REACH = 2.0**10  # rows of weight 0 may widen a column's bound, and so cost precision, this much
 
 
 class Sample:
@@ -28,7 +27,7 @@ class Sample:
         present = numbers.present() if numbers.extent.missing else slice(None)
         if weights is None:
             self.sorted = np.sort(values[present])
-            self.weights = np.ones(len(self.sorted))
+            self.weights = _ones(len(self.sorted))
         else:
             order = np.argsort(values[present], kind="stable")
             self.sorted, self.weights = values[present][order], weights[present][order]
@@ -65,7 +64,7 @@ class Sample:
 def fit_ruler(sample: Sample, answer: Answer, scale: str | None, name: Hashable) -> Ruler:
     """The robust scale comes from the sample, and the others from all rows."""
     if answer.low > answer.high:
-        return Ruler(0, 0.0, 1.0)
+        return Ruler(0, 0.0, 1.0, sd=0.0)
     (middle, unit), values = sample.frame, sample.tamed(sample.sorted)
     low, high = -WILD, WILD
     if answer.low == answer.high:
@@ -84,16 +83,13 @@ def fit_ruler(sample: Sample, answer: Answer, scale: str | None, name: Hashable)
     else:
         ruler = Ruler(0, middle + centre, spread, low, high)
     least, most = (min(max(ruler.place(end), -WILD), WILD) for end in (answer.low, answer.high))
-    reach = WEIGHTLESS_REACH * max(-least, most, 1.0)
-    if max(-ruler.place(answer.outer[0]), ruler.place(answer.outer[1])) > reach:
-        low, high = max(low, -reach), min(high, reach)
     mean = sd = 0.0
     if len(values) and answer.low < answer.high:
         encoded = np.minimum(np.maximum((values - centre / unit) * (unit / spread), low), high)
         shares = sample.weights / sample.weights.sum()
         mean = float(shares @ encoded)
         sd = math.sqrt(max(0.0, float(shares @ (encoded * encoded)) - mean * mean))
-    return replace(ruler, low=low, high=high, least=least, most=most, mean=mean, sd=sd)
+    return replace(ruler, least=least, most=most, mean=mean, sd=sd)
 
 
 def _plain_scale(answer: Answer, middle: float, scale: str | None, name: Hashable) -> tuple[float, float]:
@@ -108,3 +104,11 @@ def _plain_scale(answer: Answer, middle: float, scale: str | None, name: Hashabl
     step = math.ldexp(1.0, math.frexp(sd)[1] - 30)
     spread = {"zscore": round(sd / step) * step, "minmax": width, None: 1.0}[scale]
     return round((mean + (low - middle)) / step) * step, spread
+
+
+@lru_cache(maxsize=1)
+def _ones(count: int) -> NDArray[np.float64]:
+    """Equal weights, shared among columns."""
+    ones = np.ones(count)
+    ones.flags.writeable = False
+    return ones

@@ -3,6 +3,7 @@
 import datetime
 import unicodedata
 from functools import cached_property
+from numbers import Number
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -87,8 +88,8 @@ class Numbers:
                 if -np.inf < low <= high < np.inf:
                     return Extent(low, high, int(np.count_nonzero(np.isnan(values))))
         finite = values[self.present()]
-        limits = (finite.min().item(), finite.max().item()) if len(finite) else (np.inf, -np.inf)
-        return Extent(*limits, len(values) - len(finite), int(xp.count_nonzero(xp.isinf(values))))
+        low, high = (finite.min().item(), finite.max().item()) if len(finite) else (np.inf, -np.inf)
+        return Extent(low, high, len(values) - len(finite), int(xp.count_nonzero(xp.isinf(values))))
 
     @cached_property
     def labels(self) -> "Labels":
@@ -105,7 +106,7 @@ class Numbers:
             found, distinct = pd.factorize(values)
         else:
             distinct, found = xp.unique(values, return_inverse=True)
-        codes = xp.full(len(self), -1, _index_dtype(len(distinct)))
+        codes = xp.full(len(self), -1, index_dtype(len(distinct)))
         codes[present] = found
         return Labels(codes, as_objects(to_host(distinct), self.form, self.zone), xp=xp)
 
@@ -168,7 +169,7 @@ class Labels:
         self._factorize()
         if isinstance(self._values, pa.Array):
             return self._values
-        return pa.array([spell(value).encode(errors="replace") for value in self.values], pa.string())
+        return pa.array([_spell_to_parse(value) for value in self.values], pa.string())
 
     @cached_property
     def appearance(self) -> list[int]:
@@ -206,8 +207,9 @@ class Labels:
         return np.concatenate([counts[1:], counts[:1]])
 
     def take(self, positions: Array) -> "Labels":
+        """The cells at these sorted positions."""
         if self._codes is None:
-            return Labels(text=self.text.take(positions))
+            return Labels(text=_take_text(self.text, positions))
         return Labels(self._codes[positions], self._values, categories=self.categories, xp=self.xp)
 
     def _factorize(self) -> None:
@@ -218,7 +220,7 @@ class Labels:
             encoded = encoded.chunk(0) if encoded.num_chunks == 1 else encoded.combine_chunks()
         indices = encoded.indices.fill_null(-1) if encoded.null_count else encoded.indices
         self._values = encoded.dictionary
-        self._codes = indices.to_numpy().astype(_index_dtype(len(self._values)), copy=False)
+        self._codes = indices.to_numpy().astype(index_dtype(len(self._values)), copy=False)
 
 
 Cells: TypeAlias = Numbers | Labels
@@ -227,8 +229,8 @@ Cells: TypeAlias = Numbers | Labels
 def spell(value: Any) -> str:
     """A value as a file would hold it, in one spelling. A missing value is empty."""
     if isinstance(value, str):
-        value = value.strip()
-        return value if value.isascii() else unicodedata.normalize("NFC", value)  # type: ignore[no-any-return]
+        text = value.strip()
+        return text if text.isascii() else unicodedata.normalize("NFC", text)
     if value is None or value is pd.NA or value is pd.NaT:
         return ""
     if isinstance(value, float | np.floating):
@@ -250,10 +252,26 @@ def as_times(values: NDArray[Any], form: str, zone: str | None) -> Any:
 def as_objects(values: NDArray[Any], form: str, zone: str | None) -> list[Any]:
     if form != "number":
         return list(as_times(values, form, zone))
-    if values.dtype == np.float32:  # 0.1 as the user sees it, not 0.10000000149
-        values = values.astype(str).astype(np.float64)
-    return list(values.tolist())
+    # A float32 stays one, so that it is spelled 0.1 and not 0.10000000149.
+    return list(values if values.dtype == np.float32 else values.tolist())
 
 
-def _index_dtype(size: int) -> np.dtype[Any]:
+def _spell_to_parse(value: Any) -> bytes:
+    text = spell(value)
+    if isinstance(value, Number) and text[-4:-3] == ".":  # never to be taken for a thousands separator
+        text += "0" if text[-3:].isdigit() else ""
+    return text.encode(errors="replace")
+
+
+def _take_text(text: Any, positions: NDArray[np.int64]) -> Any:
+    """Sorted positions, chunk by chunk: Arrow would first copy all the chunks into one."""
+    if not isinstance(text, pa.ChunkedArray) or text.num_chunks < 2:
+        return text.take(positions)
+    starts = np.cumsum([0, *map(len, text.chunks)])[:-1]
+    parts = zip(text.chunks, np.split(positions, np.searchsorted(positions, starts[1:])), starts, strict=True)
+    return pa.concat_arrays([chunk.take(part - start) for chunk, part, start in parts])
+
+
+def index_dtype(size: int) -> np.dtype[Any]:
+    """The narrowest type for positions in a list of this size, and -1."""
     return np.min_scalar_type(-size - 1)

@@ -9,8 +9,10 @@ from numpy.typing import NDArray
 
 from gpuclust.table.cells import Cells, Numbers, as_times
 from gpuclust.table.levels import UNSEEN, Levels
-from gpuclust.table.reading import Reading
+from gpuclust.table.reading import Habits, Reading
 from gpuclust.table.ruler import Ruler
+
+WEIGHTLESS_REACH = 2.0**10  # times the training range; any further would cost the totals precision
 
 
 @dataclass(frozen=True)
@@ -39,16 +41,22 @@ class Column:
     missing: int = 0
     clipped: int = 0
 
-    def bounded(self, least: float, most: float) -> "Column":
-        """With the bound for numbers in this range before clipping, and room for rounding to float32."""
-        assert self.ruler is not None
-        reach = max(abs(self.ruler.clip(least)), abs(self.ruler.clip(most))) if least <= most else 0.0
-        return replace(self, bound=max(self.bound, reach * (1 + 2.0**-20)))
+    def with_ruler(self, ruler: Ruler, weightless: bool) -> "Column":
+        """With this ruler, and the bound that goes with it.
 
-    def numbers(self, cells: Cells, separator: str | None = None) -> Numbers:
+        `weightless` rows were not surveyed and may hold anything, so they get limits to stay within.
+        """
+        least, most = ruler.least, ruler.most
+        if weightless:
+            most = WEIGHTLESS_REACH * max(-least, most, 1.0)
+            least, ruler = -most, replace(ruler, low=max(ruler.low, -most), high=min(ruler.high, most))
+        reach = max(abs(ruler.clip(least)), abs(ruler.clip(most)))
+        return replace(self, ruler=ruler, bound=reach * (1 + 2.0**-20))  # float32 may round up
+
+    def numbers(self, cells: Cells, habits: Habits | None = None) -> Numbers:
         """The cells in the column's own units: numbers, days since 1970, or ranks from 0."""
         if self.reading is not None:
-            return self.reading.numbers(cells, self.name, separator)
+            return self.reading.numbers(cells, self.name, habits)
         assert self.levels is not None
         labels = cells.labels
         ranks = self.levels.find(labels.values)

@@ -11,6 +11,7 @@ COPY_CORRELATION = 0.99
 FEWEST_ROWS = 20  # fewer can agree by chance
 SCREEN_ROWS = 256
 SCREEN_CORRELATION = 0.9
+CLOSE_CORRELATION = 0.988
 SCREEN_COLUMNS = 512
 
 
@@ -18,44 +19,51 @@ def find_copies(samples: Sequence[Sample], droppable: Sequence[bool]) -> dict[in
     """For each near copy, the earlier column that it repeats and their correlation."""
     if len(samples) < 2 or not any(droppable[1:]) or len(samples[0].numbers) < FEWEST_ROWS:
         return {}
-    screen, present = _screen(samples)
+    step = max(1, len(samples[0].numbers) // SCREEN_ROWS)
+    suspects = _screen(samples, step, SCREEN_CORRELATION)
+    if sum(map(len, suspects.values())) > len(samples):  # too many to try one by one
+        suspects = _screen(samples, 1, CLOSE_CORRELATION)
     copies: dict[int, tuple[int, float]] = {}
-    for start in range(0, len(samples), SCREEN_COLUMNS):
-        stop = start + SCREEN_COLUMNS
-        suspects = np.tril(_suspects(screen[:stop], present[:stop], start), start - 1)
-        for offset in np.flatnonzero(suspects.any(axis=1)).tolist():
-            column = start + offset
-            for earlier in np.flatnonzero(suspects[offset]).tolist() if droppable[column] else ():
-                if earlier not in copies and (found := _correlation(samples[earlier], samples[column])):
-                    copies[column] = earlier, found
-                    break
+    for column, others in suspects.items():
+        for earlier in others.tolist() if droppable[column] else ():
+            if earlier not in copies and (found := _correlation(samples[earlier], samples[column])):
+                copies[column] = earlier, found
+                break
     return copies
 
 
-def _screen(samples: Sequence[Sample]) -> tuple[NDArray[np.float32], NDArray[np.bool_]]:
-    """A few rows of each column as ranks from -1 to 1, with 0 where a cell is missing."""
-    rows = slice(None, None, max(1, len(samples[0].numbers) // SCREEN_ROWS))
-    ranks, present = [], []
-    for sample in samples:
-        numbers = sample.numbers.take(rows)
-        ranks.append(np.searchsorted(sample.sorted, numbers.values) / max(1, len(sample.sorted)))
-        present.append(numbers.present())
-    marks = np.array(present)
-    screen = np.array(ranks, np.float32) * marks
-    screen -= screen.sum(axis=1, keepdims=True) / np.maximum(1, marks.sum(axis=1, keepdims=True))
-    return screen * marks, marks
+def _screen(samples: Sequence[Sample], step: int, least: float) -> dict[int, NDArray[np.int32]]:
+    """For each column, the earlier ones whose ranks in every `step`-th row correlate with its own."""
+    shape = len(samples), len(samples[0].numbers.values[::step])
+    ranks, present = np.empty(shape, np.float32), np.empty(shape, np.bool_)
+    for line, sample in enumerate(samples):
+        numbers = sample.numbers.take(slice(None, None, step))
+        below, up_to = (sample.sorted.searchsorted(numbers.values, side) for side in ("left", "right"))
+        ranks[line], present[line] = below + up_to, numbers.present()
+    ranks *= present
+    ranks -= ranks.sum(axis=1, keepdims=True) / np.maximum(1, present.sum(axis=1, keepdims=True))
+    ranks *= present
+    suspects = {}
+    for start in range(0, len(samples), SCREEN_COLUMNS):
+        stop = start + SCREEN_COLUMNS
+        close = np.tril(_correlated(ranks[:stop], present[:stop], start, least), start - 1)
+        for offset in np.flatnonzero(close.any(axis=1)).tolist():
+            suspects[start + offset] = np.flatnonzero(close[offset]).astype(np.int32)
+    return suspects
 
 
-def _suspects(screen: NDArray[np.float32], present: NDArray[np.bool_], start: int) -> NDArray[np.bool_]:
+def _correlated(
+    ranks: NDArray[np.float32], present: NDArray[np.bool_], start: int, least: float
+) -> NDArray[np.bool_]:
     """Which columns from `start` on go along with which others, over the rows that both have."""
-    products, squares = screen[start:] @ screen.T, screen * screen
+    products, squares = ranks[start:] @ ranks.T, ranks * ranks
     if present.all():
         norms = np.outer(squares[start:].sum(axis=1), squares.sum(axis=1))
     else:
         marks = present.astype(np.float32)
         norms = (squares[start:] @ marks.T) * (marks[start:] @ squares.T)
-    suspects: NDArray[np.bool_] = products * products > SCREEN_CORRELATION**2 * norms
-    return suspects
+    close: NDArray[np.bool_] = products * products > least**2 * norms
+    return close
 
 
 def _correlation(first: Sample, second: Sample) -> float:

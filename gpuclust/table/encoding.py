@@ -7,17 +7,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpuclust.backends.arrays import Array, Rows, code_dtype
-from gpuclust.table.cells import Numbers, to_host
+from gpuclust.table.cells import Labels, Numbers, to_host
 from gpuclust.table.column import Column
 from gpuclust.table.frames import Table
 from gpuclust.table.levels import MISSING, UNSEEN
 from gpuclust.table.notes import FAR_RANGES, Counts, Notes
+from gpuclust.table.reading import Habits, Reading
 from gpuclust.table.ruler import shifted
 from gpuclust.table.survey import map_columns
 
 TILE_CELLS = 2**17
 DEVICE_TILE_CELLS = 2**25
 GROUP_COLUMNS = 16  # float32 numbers in a cache line
+HABIT_ROWS = 256
 
 
 class Encoded(NamedTuple):
@@ -31,16 +33,17 @@ Placed = Sequence[tuple[Column, int]]  # columns, each with its position in the 
 def encode_table(
     table: Table, numeric: Placed, categorical: Placed, weights: Array | None, *, training: bool
 ) -> Encoded:
-    """Rows of the table, where the table is. Only new rows are checked for drift."""
-    xp, n_rows = table.xp, table.n_rows
+    """Rows of the table, where the table is. New rows may have other formats, and may have drifted."""
+    xp, n_rows, habits = table.xp, table.n_rows, {}
     if not training:
         table.measure()
+        habits = _new_habits(table, numeric)
 
     def read(placed: tuple[Column, int]) -> Any:
         column, cells = placed[0], table[placed[1]]
         if column.ruler is None:
             return cells.labels.codes
-        numbers = column.numbers(cells, table.separator)
+        numbers = column.numbers(cells, habits.get(placed[1]))
         return numbers, numbers.extent
 
     found = map_columns(read, [*numeric, *categorical], table)
@@ -52,8 +55,9 @@ def encode_table(
         for start in range(0, len(numeric), GROUP_COLUMNS)
     ]
     lookups, counts = _lookups(table, categorical, training)
-    numbers = xp.empty((n_rows, len(numeric)), np.float32)
-    codes = xp.empty((n_rows, len(categorical)), lookups[0].dtype if lookups else code_dtype(0))
+    order = "C" if xp is np else "F"  # as the kernels read them
+    numbers = xp.empty((n_rows, len(numeric)), np.float32, order)
+    codes = xp.empty((n_rows, len(categorical)), lookups[0].dtype if lookups else code_dtype(0), order)
 
     def fill(tile: slice) -> tuple[Array, Array]:
         clipped_rows = xp.zeros(tile.stop - tile.start, np.bool_)
@@ -78,6 +82,23 @@ def encode_table(
         counts[column.name] = _number_counts(column, source, column_sums, training)
     notes = Notes(counts, int(sum(clipped_rows for _, clipped_rows in filled)))
     return Encoded(Rows(numbers, codes, weights, not any(source.extent.missing for source in sources)), notes)
+
+
+def _new_habits(table: Table, numeric: Placed) -> dict[int, Habits]:
+    """What the first rows of a new table show of its formats, as it bears on each of its text columns."""
+    readings = {position: column.reading for column, position in numeric if column.reading}
+    alone, findings = Habits(separator=table.separator), {}
+    for position, reading in readings.items():
+        if isinstance(cells := table[position], Labels):
+            first_rows = cells.take(np.arange(min(len(cells), HABIT_ROWS)))
+            findings[position] = Reading(reading.form).find(first_rows.spellings, alone)
+    shown = Habits.of(list(findings.values()), table.separator)
+    # A mark that training had too is no sign that this table is written differently.
+    familiar = shown.decimal in {reading.format for reading in readings.values()}
+    return {
+        position: shown._replace(decimal=None) if familiar and readings[position].format else shown
+        for position in findings
+    }
 
 
 class _Group:

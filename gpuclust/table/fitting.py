@@ -22,7 +22,7 @@ from gpuclust.limits import MAX_LEVELS
 from gpuclust.table.cells import to_host
 from gpuclust.table.column import Column
 from gpuclust.table.copies import find_copies
-from gpuclust.table.frames import as_table, check_weights
+from gpuclust.table.frames import Table, as_table, check_weights
 from gpuclust.table.kinds import CHOSEN, Guess, Rules, ignored
 from gpuclust.table.notes import Notes
 from gpuclust.table.options import ColumnOptions
@@ -124,13 +124,13 @@ def plan_columns(
         if (finding := findings.get(position)) is None:
             guesses.append(ignored(name, wish, CHOSEN))
             continue
-        if finding.numbers is not None and not finding.proven:
-            finding = read(position, rules.habits) if rules.habits.bear_on(finding) else finding
+        if rules.habits.bear_on(finding):
+            finding = read(position, rules.habits)
         guesses.append(rules.guess(name, wish, table[position], finding, weights))
     return Plan(rules, tuple(_without_copies(guesses) if options.drop_on_guess else guesses), table.named)
 
 
-def _study(table: Any, options: ColumnOptions, weights: Any) -> tuple[Plan, Survey]:
+def _study(table: Table, options: ColumnOptions, weights: Any) -> tuple[Plan, Survey]:
     xp, n_rows = table.xp, table.n_rows
     if weights is not None and n_rows:
         n_rows = int(xp.count_nonzero(weights))

@@ -1,5 +1,6 @@
 """Every kind of table in memory, seen as named columns of cells. Nothing is copied that need not be."""
 
+import os
 import sys
 from collections import Counter
 from collections.abc import Hashable, Mapping, Sequence
@@ -12,8 +13,10 @@ import pyarrow as pa
 from gpuclust.backends.arrays import Array
 from gpuclust.errors import InputError
 from gpuclust.limits import MAX_COLUMNS
-from gpuclust.table.cells import Cells, Extent, Labels, Numbers, spell, to_host
+from gpuclust.table.cells import Cells, Extent, Labels, Numbers, index_dtype, spell, to_host
 from gpuclust.table.options import listed
+
+SHARING_PROBE = 512
 
 
 def array_module(X: Any) -> Any:
@@ -57,7 +60,7 @@ class Table:
         return source
 
     def take(self, positions: Array, wanted: Sequence[bool]) -> "Table":
-        """These rows of the wanted columns."""
+        """These rows, in order, of the wanted columns."""
         if self.matrix is not None:
             return _of_array(self.matrix[self.xp.asarray(positions)])
         sources = [self[column].take(positions) if want else None for column, want in enumerate(wanted)]
@@ -72,11 +75,12 @@ class Table:
         if matrix is None or not self.n_rows or (xp is np and not matrix.flags.c_contiguous):
             return
         width = matrix.shape[1]
-        fold = max(1, 1024 // width) if xp is np else 1  # NumPy is slow along short rows
+        # Many rows are laid side by side, since NumPy and CuPy are both slow to reduce a narrow array.
+        fold = max(1, (2**10 if xp is np else 2**17) // width) if matrix.flags.c_contiguous else 1
         whole = self.n_rows // fold * fold
         parts = [part for part in (matrix[:whole].reshape(-1, fold * width), matrix[whole:]) if len(part)]
-        lows = np.concatenate([to_host(part.min(axis=0)) for part in parts]).reshape(-1, width).min(axis=0)
-        highs = np.concatenate([to_host(part.max(axis=0)) for part in parts]).reshape(-1, width).max(axis=0)
+        lows = to_host(xp.concatenate([part.min(axis=0) for part in parts]).reshape(-1, width).min(axis=0))
+        highs = to_host(xp.concatenate([part.max(axis=0) for part in parts]).reshape(-1, width).max(axis=0))
         for cells, low, high in zip(self._sources, lows.tolist(), highs.tolist(), strict=True):
             if -np.inf < low <= high < np.inf:
                 cells.extent = Extent(low, high)
@@ -88,16 +92,15 @@ def as_table(X: Any) -> Table:
         return X
     if hasattr(X, "toarray"):
         raise InputError("sparse input is not supported; convert it with X.toarray()")
-    if isinstance(X, Mapping) or (isinstance(X, list) and X and isinstance(X[0], Mapping)):
-        X = pd.DataFrame(X)
-    elif isinstance(X, np.ndarray) and X.dtype.names:
+    if isinstance(X, str | os.PathLike):
+        raise InputError(f"expected a table, not {str(X)[:80]!r}; read a file with gpuclust.read_table first")
+    in_records = isinstance(X, list) and X and isinstance(X[0], Mapping)
+    if in_records or isinstance(X, Mapping) or (isinstance(X, np.ndarray) and X.dtype.names):
         X = pd.DataFrame(X)
     if isinstance(X, pd.DataFrame):
         _check_width(X.shape)
-        names = X.columns.tolist()
-        named = names != list(range(len(names)))
         sources = [series.array for _, series in X.items()]
-        table = Table(sources, len(X), names if named else None, separator=X.attrs.get("separator"))
+        table = Table(sources, len(X), X.columns.tolist(), separator=X.attrs.get("separator"))
     elif hasattr(X, "__arrow_c_stream__") and len(getattr(X, "shape", "2D")) == 2:
         arrow = X.to_arrow() if hasattr(X, "to_arrow") else pa.table(X)
         _check_width(arrow.shape)
@@ -197,16 +200,29 @@ def _of_objects(array: Array) -> Cells:
         except (pa.ArrowException, OverflowError):
             pass  # something further down is no number
     try:
-        codes, values = pd.factorize(array)
+        codes, values = _factorize(array)
     except TypeError:  # lists or dicts in cells
         codes, values = pd.factorize(np.array([spell(value) for value in array], object))
-    return Labels(codes.astype(np.min_scalar_type(-len(values) - 1)), values.tolist())
+    return Labels(codes.astype(index_dtype(len(values)), copy=False), values.tolist())
+
+
+def _factorize(array: Array) -> tuple[Array, Array]:
+    """Readers share one object among equal cells, and addresses hash several times faster than text."""
+    if len(array) < 4 * SHARING_PROBE or len(set(map(id, array[:SHARING_PROBE]))) > SHARING_PROBE / 2:
+        return pd.factorize(array)  # type: ignore[no-any-return]
+    objects, addresses = pd.factorize(np.frombuffer(array.tobytes(), np.intp), size_hint=SHARING_PROBE)
+    rows = np.empty(len(addresses), np.intp)
+    rows[objects] = np.arange(len(array))
+    codes, values = pd.factorize(array[rows])
+    return codes.astype(index_dtype(len(values))).take(objects), values
 
 
 def _of_arrow(array: Any) -> Cells:
     kind = array.type
     if pa.types.is_string(kind) or pa.types.is_large_string(kind):
         return Labels(text=array)
+    if pa.types.is_decimal(kind) and kind.scale > 0:
+        return Numbers(np.asarray(array.cast(pa.string()).cast(pa.float64())))  # a direct cast rounds badly
     if pa.types.is_string_view(kind) or pa.types.is_decimal(kind) or pa.types.is_null(kind):
         return Labels(text=array.cast(pa.large_string()))
     if pa.types.is_dictionary(kind):

@@ -11,10 +11,12 @@ from gpuclust.errors import InputError
 from gpuclust.table.calibration import Sample, fit_ruler
 from gpuclust.table.cells import Cells, Labels, Numbers, spell
 from gpuclust.table.column import Column
+from gpuclust.table.dates import ISO
 from gpuclust.table.identifiers import identifier_reason, is_free_text, surely_free_text
 from gpuclust.table.levels import MANY_LEVELS, UNSEEN, Levels, find_levels, keys_of
 from gpuclust.table.options import ColumnOptions, Wish, listed
-from gpuclust.table.reading import Finding, Habits, Reading, as_categories, find_reading, settled
+from gpuclust.table.reading import Finding, Habits, Reading, find_reading
+from gpuclust.table.ruler import Ruler
 from gpuclust.table.survey import Answer, Moments, Question, Survey
 
 CHOSEN = "your choice"
@@ -51,7 +53,7 @@ class Rules:
     def guess(
         self, name: Hashable, wish: Wish, cells: Cells, finding: Finding, weights: NDArray[np.float64] | None
     ) -> Guess:
-        reading = as_categories(finding)
+        reading = finding.as_categories()
         categories = cells.categories if isinstance(cells, Labels) else None
 
         def tallied(kind: str, reason: str, counted: bool = True, order: Any = None) -> Guess:
@@ -67,23 +69,19 @@ class Rules:
             )
             return tallied("ordinal", CHOSEN if wish.kind else "ordered categories", order=order)
         if wish.kind == "numeric" or (finding.reading.is_numeric and not categories):
-            if not finding.reading.is_numeric:
-                raise InputError(f"column {name!r} is not numeric: it holds {listed(cells.labels.values, 3)}")
-            if finding.doubt is not None and wish.kind is None and len(cells.labels.appearance) <= 2:
+            _require_numbers(name, finding, cells)
+            sample = Sample(finding.of_cells(cells), weights)
+            if sample.n_distinct <= (1 if wish.kind else 2):
                 return tallied("unsure", "")
-            reading = settled(finding, name)
-            sample = Sample(reading.numbers(cells, name), weights)
-            if sample.n_distinct <= 2 and (wish.kind is None or sample.n_distinct < 2):
-                return tallied("unsure", "")
-            return self._guess_numbers(name, wish, reading, sample)
+            finding.refuse_doubt(name)
+            return self._guess_numbers(name, wish, finding.reading, sample)
         assert isinstance(cells, Labels)
         distinct, guessing = len(cells.appearance), self.options.drop_on_guess
         if reading.form == "digits":
-            if guessing and (
-                reason := self._identifier(name, Sample(Reading("number").numbers(cells), None))
-            ):
-                return ignored(name, wish, reason)
-            return tallied("categorical", "digits with leading zeros")
+            digits = Sample(Reading("number").numbers(cells), None)
+            if guessing and (why := identifier_reason(name, digits, self.n_rows)):
+                return ignored(name, wish, why)
+            return tallied("categorical", _describe(reading))
         if distinct <= 3 and not categories:
             return tallied("unsure", "")
         many = distinct > min(MANY_LEVELS, len(cells) - cells.missing) / 2
@@ -92,14 +90,16 @@ class Rules:
         return tallied("categorical", "categories" if categories else "text", counted=many and guessing)
 
     def _guess_numbers(self, name: Hashable, wish: Wish, reading: Reading, sample: Sample) -> Guess:
-        if wish.kind is None and self.options.drop_on_guess and (reason := self._identifier(name, sample)):
+        if (
+            wish.kind is None
+            and self.options.drop_on_guess
+            and (reason := identifier_reason(name, sample, self.n_rows))
+        ):
             return ignored(name, wish, reason)
         question = Question("range" if self.options.scale == "robust" else "moments", reading)
-        kind = "date" if reading.form == "date" else "numeric"
-        return Guess(name, wish, kind, CHOSEN if wish.kind else _describe(reading), question, sample)
-
-    def _identifier(self, name: Hashable, sample: Sample) -> str | None:
-        return identifier_reason(name, sample, self.n_rows)
+        return Guess(
+            name, wish, _numeric_kind(reading), CHOSEN if wish.kind else _describe(reading), question, sample
+        )
 
     def decide(self, guess: Guess, answer: Answer, survey: Survey) -> Column:
         column = Column(guess.name, guess.kind, guess.reason, guess.wish.weight)
@@ -107,38 +107,46 @@ class Rules:
             return column
         if guess.sample is not None:
             ruler = fit_ruler(guess.sample, answer, self.options.scale, guess.name)
-            column = replace(column, reading=guess.question.reading, ruler=ruler)
-            return column.bounded(*map(ruler.place, answer.outer))
+            return replace(column, reading=guess.question.reading).with_ruler(ruler, survey.weightless)
         assert answer.tally is not None
         if guess.kind == "unsure":
             return self._decide_from_tally(guess, answer.tally, survey)
         if guess.kind == "ordinal":
-            column = self._ordinal(column, guess, answer.tally)
+            column = self._ordinal(column, guess, answer.tally, survey)
             if guess.wish.kind or sum(value is not None for value in answer.tally) > 2:
                 return column
         return self._categorical(column, guess, answer.tally, survey)
 
     def _decide_from_tally(self, guess: Guess, tally: dict[Any, float], survey: Survey) -> Column:
         """The sample showed hardly any values. The survey has them all, so it takes the sample's place."""
-        name, wish, reading = guess.name, guess.wish, guess.question.reading
-        cells, weights = Labels.of_values(list(tally)), np.array(list(tally.values()), np.float64)
-        if wish.kind or sum(value is not None for value in tally) > 2:
-            finding = find_reading(cells, self.options, self.habits, counts=weights, insist=bool(wish.kind))
-            reading = replace(as_categories(finding), zone=reading.zone)
-            if wish.kind and not finding.reading.is_numeric:
-                raise InputError(f"column {name!r} is not numeric: it holds {listed(tally, 3)}")
-            if finding.reading.is_numeric:
-                numbers = finding.reading.numbers(cells, name) if finding.doubt is None else finding.numbers
-                if wish.kind or Sample(numbers, None).n_distinct > 2:
-                    reading = replace(settled(finding, name), zone=reading.zone)
-                    kind = "date" if reading.form == "date" else "numeric"
-                    column = Column(
-                        name, kind, CHOSEN if wish.kind else _describe(reading), wish.weight, reading
-                    )
-                    return self._measured(column, numbers, weights)
-        reason = {"digits": "digits with leading zeros", "words": "text"}.get(reading.form, "few values")
-        guess = replace(guess, question=Question("counts", reading))
-        return self._categorical(Column(name, "categorical", reason, wish.weight), guess, tally, survey)
+        name, wish, sampled = guess.name, guess.wish, guess.question.reading
+        values = {value: weight for value, weight in tally.items() if value is not None}
+        weights = np.array(list(values.values()), np.float64)
+        typed = sampled.form == "number" and all(
+            isinstance(value, int | float | np.float32) for value in values
+        )
+        cells = Numbers(np.array(list(values))) if typed else Labels.of_values(list(values))
+        if isinstance(cells, Numbers) and cells.values.dtype == object:  # integers past 64 bits
+            cells = Labels.of_values(list(values))
+        finding = find_reading(cells, self.options, self.habits, counts=weights, insist=bool(wish.kind))
+        finding = finding._replace(reading=replace(finding.reading, zone=sampled.zone))
+        if wish.kind or finding.reading.is_numeric:
+            _require_numbers(name, finding, cells)
+            numbers = finding.of_cells(cells)
+            distinct = Sample(numbers, None).n_distinct
+            # The published method counts a constant among its numeric columns.
+            constant = distinct == len(values) == 1 and not self.options.drop_on_guess
+            if wish.kind or distinct > 2 or (constant and finding.doubt is None):
+                finding.refuse_doubt(name)
+                reading = finding.reading
+                reason = CHOSEN if wish.kind else "one value" if constant else _describe(reading)
+                column = Column(name, _numeric_kind(reading), reason, wish.weight, reading)
+                return column.with_ruler(self._ruler(name, numbers, weights), survey.weightless)
+        reading = finding.as_categories()
+        column = Column(
+            name, "categorical", "text" if reading.is_numeric else _describe(reading), wish.weight
+        )
+        return self._categorical(column, replace(guess, question=Question("counts", reading)), tally, survey)
 
     def _categorical(self, column: Column, guess: Guess, tally: dict[Any, float], survey: Survey) -> Column:
         guessing = self.options.drop_on_guess and guess.wish.kind is None
@@ -163,7 +171,7 @@ class Rules:
         kind = "ignored" if guessing and levels.n_values < 2 else "categorical"
         return Column(column.name, kind, "; ".join([reason, *remarks]), column.weight, levels=levels)
 
-    def _ordinal(self, column: Column, guess: Guess, tally: dict[Any, float]) -> Column:
+    def _ordinal(self, column: Column, guess: Guess, tally: dict[Any, float], survey: Survey) -> Column:
         reading, values, order = guess.question.reading, list(tally), guess.order
         if order is None:
             found = dict(zip(keys_of(values, reading), values, strict=True))
@@ -184,25 +192,36 @@ class Rules:
             Numbers(np.where(ranks < 0, np.nan, ranks)),
             np.array(list(tally.values()), np.float64),
         )
-        column = self._measured(replace(column, levels=levels), numbers, weights)
-        assert column.ruler is not None
-        return column.bounded(column.ruler.place(0), column.ruler.place(len(order) - 1))
+        ruler = self._ruler(column.name, numbers, weights)
+        ruler = replace(ruler, least=ruler.place(0), most=ruler.place(len(order) - 1))
+        return replace(column, levels=levels).with_ruler(ruler, weightless=False)
 
-    def _measured(self, column: Column, numbers: Numbers, weights: NDArray[np.float64]) -> Column:
-        """The column with a ruler for these values, which are all that it has."""
-        ends = numbers.extent[:2]
-        answer = Answer(*ends, ends, Moments.of(numbers, weights))
-        ruler = fit_ruler(Sample(numbers, weights), answer, self.options.scale, column.name)
-        return replace(column, ruler=ruler).bounded(*map(ruler.place, ends))
+    def _ruler(self, name: Hashable, numbers: Numbers, weights: NDArray[np.float64]) -> Ruler:
+        """For a column that has these values and no others."""
+        answer = Answer(numbers.extent.low, numbers.extent.high, Moments.of(numbers, weights))
+        return fit_ruler(Sample(numbers, weights), answer, self.options.scale, name)
 
 
 def ignored(name: Hashable, wish: Wish, reason: str) -> Guess:
     return Guess(name, wish, "ignored", reason, Question("nothing", Reading("words")))
 
 
+def _require_numbers(name: Hashable, finding: Finding, cells: Cells) -> None:
+    if not finding.reading.is_numeric:
+        raise InputError(f"column {name!r} is not numeric: it holds {listed(cells.labels.first_values(3))}")
+
+
+def _numeric_kind(reading: Reading) -> str:
+    return "date" if reading.form == "date" else "numeric"
+
+
 def _describe(reading: Reading) -> str:
     if reading.form == "date":
-        return "dates" if reading.format in (None, "ISO8601") else f"dates written as {reading.format}"
-    if reading.form == "duration":
-        return "durations, in seconds"
-    return "numbers with a decimal comma" if reading.format == "," else "numbers"
+        return "dates" if reading.format in (None, ISO) else f"dates written as {reading.format}"
+    if reading.format == ",":
+        return "numbers, read with a decimal comma"
+    return {
+        "number": "numbers",
+        "duration": "durations, in seconds",
+        "digits": "digits with leading zeros",
+    }.get(reading.form, "text")

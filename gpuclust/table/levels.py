@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from gpuclust.table.cells import Labels, spell
 from gpuclust.table.numerals import NO_VALUE
-from gpuclust.table.reading import Reading
+from gpuclust.table.reading import Habits, Reading
 
 MANY_LEVELS = 100  # up to this many are never pooled
 RARE_ROWS = 5  # a rare level has fewer rows than this
@@ -98,11 +98,13 @@ def keys_of(values: list[Any], reading: Reading, unknown_is_missing: bool = Fals
         return [None if text in blank else text for text in spellings]
     keys: list[Hashable] = [None if text.lower() in NO_VALUE else text for text in spellings]
     if reading.is_numeric:
-        # Whatever is in doubt, the same text gets the same key.
-        certain = Reading(reading.form, reading.format or ("." if reading.form == "number" else "%d/%m/%Y"))
-        numbers = certain.parse(Labels.of_values(spellings).spellings)
+        text = Labels.of_values(values).spellings
+        numbers = reading.find(text, Habits()).numbers if reading.form == "date" else reading.parse(text)
+        assert numbers is not None
         for index in np.flatnonzero(numbers.present() | np.isinf(numbers.values)).tolist():
             number = numbers.values[index].item()
+            if abs(number) >= 2**53 and spellings[index].isdecimal():  # a float would merge long codes
+                number = int(spellings[index])
             keys[index] = number if abs(number) < np.inf else None
     return keys
 

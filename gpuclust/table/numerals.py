@@ -16,6 +16,7 @@ NO_VALUE = frozenset(
         "none",
         "nil",
         "missing",
+        "unknown",
         "<na>",
         "\\n",
         "#n/a",
@@ -68,8 +69,10 @@ class Marks(NamedTuple):
     likely: str | None = None
 
 
-def parse_plain(text: Any) -> Numbers | None:
+def parse_plain(text: Any, with_points: bool = True) -> Numbers | None:
     """The numbers, if every cell is null or written as a program would write it."""
+    if not with_points and pc.any(pc.match_substring(text, ".")).as_py():
+        return None
     try:
         text[:32].cast(pa.float64())  # a cast that fails is slow
         values = np.asarray(text.cast(pa.float64()))
@@ -138,8 +141,16 @@ def proves_point(text: Any) -> bool:
     return any("." in cell and not re.fullmatch(r"-?[1-9]\d{0,2}\.\d{3}", cell) for cell in first)
 
 
-def has_leading_zeros(text: Any) -> bool:
-    return bool(_matches(text, r"^\s*0\d+\s*$").any())
+def is_padded_code(text: Any, counts: Any) -> bool:
+    """Whether numbers are digits with leading zeros: often, or in codes of one width. One "07" is a slip."""
+    if not pc.any(pc.starts_with(text := pc.utf8_trim_whitespace(text), "0")).as_py():
+        return False
+    padded = counts[_matches(text, r"^0\d+$")].sum()
+    if not padded or counts[_matches(text, r"\d[.,]\d")].any():
+        return False
+    digits = _matches(text, r"^\d+$")
+    widths = np.bincount(np.asarray(pc.utf8_length(text))[digits], counts[digits])
+    return bool(padded > 0.02 * widths.sum() or (widths.argmax() > 2 and widths.max() > 0.95 * widths.sum()))
 
 
 def _matches(text: Any, pattern: str) -> Any:

@@ -42,6 +42,8 @@ def to_portable(value: Any) -> Any:
     """A value of an unknown type becomes its text, which still matches it as a level."""
     if isinstance(value, np.datetime64 | np.timedelta64):
         value = pd.Index([value])[0]
+    elif isinstance(value, np.float32):
+        value = float(str(value))
     elif isinstance(value, np.generic):
         value = value.item()
     if value is None or type(value) in (str, int, bool) or (type(value) is float and math.isfinite(value)):

@@ -1,7 +1,7 @@
 """Whether a column's cells are numbers, dates or words, and in what format."""
 
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,6 +18,33 @@ MANY_NUMBERS = 10  # more than this many different numbers
 PROBE = 64  # values that decide whether a column is worth parsing
 
 
+class Habits(NamedTuple):
+    """How a table writes numbers and dates, as far as its columns agree."""
+
+    decimal: str | None = None
+    day_first: bool | None = None
+    separator: str | None = None
+
+    @classmethod
+    def of(cls, findings: Sequence["Finding"], separator: str | None) -> "Habits":
+        proven = [finding.reading for finding in findings if finding.proven]
+        marks = {reading.format for reading in proven if reading.form == "number"}
+        orders = {dates.day_comes_first(each.format or "") for each in proven if each.form == "date"} - {None}
+        return cls(
+            marks.pop() if len(marks) == 1 else None, orders.pop() if len(orders) == 1 else None, separator
+        )
+
+    def bear_on(self, finding: "Finding") -> bool:
+        """Whether they could change what the column showed by itself."""
+        if finding.numbers is None or finding.proven:
+            return False
+        if finding.reading.form == "date":
+            return self.day_first is not None
+        return self.decimal is not None and (
+            self.decimal != finding.reading.format or finding.doubt is not None
+        )
+
+
 @dataclass(frozen=True)
 class Reading:
     """How to read a column.
@@ -25,7 +52,7 @@ class Reading:
     Attributes
     ----------
     form : "number", "date", "duration", "digits" (a code with leading zeros) or "words".
-    format : the decimal mark or date format of text, or None if training did not show it.
+    format : the decimal mark or date format of text. None if the column was not text.
     zone : the time zone in which to show dates.
     """
 
@@ -37,68 +64,94 @@ class Reading:
     def is_numeric(self) -> bool:
         return self.form not in ("words", "digits")
 
-    def numbers(self, cells: Cells, name: Hashable = None, separator: str | None = None) -> Numbers:
-        """The cells as numbers. Text is parsed once, and each different value once."""
+    def numbers(self, cells: Cells, name: Hashable = None, habits: Habits | None = None) -> Numbers:
+        """The cells as numbers. Text is parsed once, and each different value once.
+
+        Training rows are read in this format. New rows come with their table's `habits`, and are read in
+        another format if they show one.
+        """
         if isinstance(cells, Numbers):
-            if cells.form != self.form and cells.extent.missing < len(cells):
+            if (cells.form == "date") != (self.form == "date") and cells.extent.missing < len(cells):
                 raise InputError(f"column {name!r} holds {cells.form}s, but held {self.form}s in training")
             return cells
         if self not in cells.parsed:
-            plain = self.form == "number" and self.format != "," and cells.text is not None
-            numbers = numerals.parse_plain(cells.text) if plain else None
+            numbers = None
+            if self.form == "number" and cells.text is not None:
+                mark = self.format if habits is None else habits.decimal or self.format
+                numbers = numerals.parse_plain(cells.text, _trusts_point(mark, habits or Habits()))
             if numbers is None:
-                numbers = _spread(self.parse(cells.spellings, name, separator), cells)
+                text = cells.spellings
+                distinct = self.parse(text) if habits is None else self.find(text, habits).settled(name)
+                numbers = _for_each_cell(distinct, cells)
             cells.parsed[self] = numbers
         return cells.parsed[self]
 
-    def parse(self, text: Any, name: Hashable = None, separator: str | None = None) -> Numbers:
-        """Arrow strings, none of them null, as numbers. What they prove of their format comes first."""
+    def parse(self, text: Any) -> Numbers:
+        """Arrow strings, none of them null, in this very format."""
         if self.form == "duration":
             return dates.parse_durations(text)
         if self.form == "date":
-            found = _find_dates(text, np.ones(len(text)), self.format)
-            return found.numbers if found.doubt is None else _refuse(name, found)
-        found = _find_numbers(text, self.format, separator)
-        return found.numbers if found.doubt is None else _refuse(name, found)
+            return dates.parse_dates(text, self.format or dates.ISO)
+        plain = numerals.parse_plain(text, self.format != ",")
+        return numerals.Numerals(text).parse(self.format or ".") if plain is None else plain
+
+    def find(self, text: Any, habits: Habits) -> "Finding":
+        """Arrow strings of this form, in this format unless they or their table show another."""
+        if self.form == "duration":
+            return Finding(self, self.parse(text))
+        if self.form == "date":
+            return _find_dates(text, np.ones(len(text)), self.format, habits.day_first)
+        return _find_numbers(text, habits.decimal or self.format, habits)
 
 
 class Finding(NamedTuple):
-    """A reading of some text.
+    """A reading of some cells.
 
     Attributes
     ----------
-    numbers : the different values under that reading.
+    numbers : the different values of text under that reading.
     proven : whether the cells themselves show the format.
     doubt : a cell that could as well be read in another way, or None.
     """
 
     reading: Reading
-    numbers: Any = None
+    numbers: Numbers | None = None
     proven: bool = False
     doubt: str | None = None
 
+    def as_categories(self) -> Reading:
+        """The reading of a column whose values need only be told apart."""
+        return self.reading if self.doubt is None else Reading("words")
 
-class Habits(NamedTuple):
-    """How a table writes numbers and dates, as far as its columns agree."""
+    def of_cells(self, cells: Cells) -> Numbers:
+        """A number for each of the cells that this was found in."""
+        if isinstance(cells, Numbers):
+            return cells
+        assert self.numbers is not None
+        cells.parsed[self.reading] = _for_each_cell(self.numbers, cells)
+        return cells.parsed[self.reading]
 
-    decimal: str | None = None
-    day_first: bool | None = None
-    separator: str | None = None
+    def settled(self, name: Hashable) -> Numbers:
+        """`numbers`, unless they are in doubt."""
+        self.refuse_doubt(name)
+        assert self.numbers is not None
+        return self.numbers
 
-    @classmethod
-    def of(cls, findings: Sequence[Finding], separator: str | None) -> "Habits":
-        proven = [finding.reading for finding in findings if finding.proven]
-        marks = {reading.format for reading in proven if reading.form == "number"}
-        orders = {dates.day_comes_first(each.format or "") for each in proven if each.form == "date"} - {None}
-        return cls(
-            marks.pop() if len(marks) == 1 else None, orders.pop() if len(orders) == 1 else None, separator
+    def refuse_doubt(self, name: Hashable) -> None:
+        if self.doubt is None:
+            return
+        cell = f"column {name!r} is ambiguous: {self.doubt!r}"
+        if self.reading.form == "number":
+            raise InputError(
+                f"{cell} may have a decimal mark or a thousands separator; "
+                "name the decimal mark with decimal='.' or decimal=',' (--decimal) when fitting"
+            )
+        one = self.reading.format or ""
+        other = one.replace("%d", "%_").replace("%m", "%d").replace("%_", "%m")
+        raise InputError(
+            f"{cell} may have the day or the month first; "
+            f"give date_format={one!r} or date_format={other!r} (--date-format) when fitting"
         )
-
-    def bear_on(self, finding: Finding) -> bool:
-        """Whether they could change a reading that the column itself does not prove."""
-        if finding.reading.form == "date":
-            return finding.doubt is not None
-        return self.decimal is not None and self.decimal != finding.reading.format
 
 
 def find_reading(
@@ -109,56 +162,66 @@ def find_reading(
     `counts` says how many rows each cell stands for. With `insist`, any number among words is enough.
     """
     if isinstance(cells, Numbers):
-        return Finding(Reading(cells.form, zone=cells.zone))
+        given = {"number": options.decimal, "date": options.date_format}.get(cells.form)
+        return Finding(Reading(cells.form, given, cells.zone))
     probe = [spell(value) for value in cells.first_values(PROBE)]
-    in_digits = [cell for cell in probe if numerals.MAY_BE_NUMBER.fullmatch(cell)]
+    in_digits = any(map(numerals.MAY_BE_NUMBER.fullmatch, probe))
     in_dates = bool(options.date_format or dates.formats_of(probe[:8]))
     in_durations = any(map(dates.DURATION.fullmatch, probe[:8]))
-    if not (in_digits or in_dates or in_durations):
-        return Finding(
-            Reading("number" if all(cell.lower() in numerals.NO_VALUE for cell in probe) else "words")
-        )
+    if not (in_digits or in_dates or in_durations or insist):
+        return Finding(Reading("words"))
     text, counts = cells.spellings, cells.counts(counts)[:-1]
     if in_dates:
         found = _find_dates(text, counts, options.date_format, habits.day_first)
-        if _mostly_read(found.numbers, text, counts, insist):
+        if _mostly_read(found, text, counts, insist):
             return found
-    if in_durations and _mostly_read(dates.parse_durations(text), text, counts, insist):
-        return Finding(Reading("duration"))
-    if in_digits:
-        found = _find_numbers(text, options.decimal or habits.decimal, habits.separator)
-        if _mostly_read(found.numbers, text, counts, insist):
-            coded = not insist and numerals.has_leading_zeros(text)
+    if in_durations and _mostly_read(found := Reading("duration").find(text, habits), text, counts, insist):
+        return found
+    if in_digits or insist:
+        found = _find_numbers(text, options.decimal or habits.decimal, habits)
+        if _mostly_read(found, text, counts, insist):
+            coded = not insist and numerals.is_padded_code(text, counts)
             return Finding(Reading("digits")) if coded else found
+        if insist and numerals.holds_no_value(text)[counts > 0].all():
+            return found
     return Finding(Reading("words"))
 
 
-def _find_numbers(text: Any, expected: str | None, separator: str | None) -> Finding:
-    numbers = numerals.parse_plain(text)
-    if numbers is not None and expected != "," and separator != ";":
+def read_numbers(cells: Cells, name: Hashable, decimal: str | None, separator: str | None) -> Numbers:
+    """A column that has to be numbers, such as row weights. Any other cell is missing."""
+    return Reading("number", decimal).numbers(cells, name, Habits(separator=separator))
+
+
+def _trusts_point(mark: str | None, habits: Habits) -> bool:
+    """Whether the point in "1.234" is surely a decimal point."""
+    return mark == "." or (mark is None and habits.separator != ";")
+
+
+def _find_numbers(text: Any, expected: str | None, habits: Habits) -> Finding:
+    continental = habits.separator == ";"
+    usual = expected or ("," if continental else ".")
+    if (numbers := numerals.parse_plain(text, _trusts_point(expected, habits))) is not None:
         proven = numerals.proves_point(text)
-        return Finding(Reading("number", "." if proven else expected), numbers, proven)
+        return Finding(Reading("number", "." if proven else usual), numbers, proven)
     found = numerals.Numerals(text)
     proven_mark, cell, likely = found.marks()
-    mark = proven_mark or expected
+    mark = proven_mark or expected or (usual if cell is None else None)
     if mark is None and cell is not None:
         if "," in cell:
-            mark = likely or ("," if separator == ";" else None)
+            mark = likely or ("," if continental else None)
         else:  # a point is a decimal point, unless the file looks continental
-            mark = likely if separator == ";" or "€" in cell else "."
-    doubt = cell if mark is None else None
-    return Finding(Reading("number", mark), found.parse(mark or "."), proven_mark is not None, doubt)
+            mark = likely if continental or "€" in cell else "."
+    reading, doubt = Reading("number", mark or usual), cell if mark is None else None
+    return Finding(reading, found.parse(mark or usual), proven_mark is not None, doubt)
 
 
-def _find_dates(
-    text: Any, counts: NDArray[Any], expected: str | None, day_first: bool | None = None
-) -> Finding:
+def _find_dates(text: Any, counts: NDArray[Any], expected: str | None, day_first: bool | None) -> Finding:
     """The format that reads most cells. The expected one wins a tie."""
     parsed = {} if expected is None else {expected: dates.parse_dates(text, expected)}
     if expected is None or parsed[expected].extent.missing:
-        probe = map(spell, text[:PROBE].to_pylist())
-        for each in dates.formats_of(probe)[:8] or [dates.ISO]:
-            parsed[each] = dates.parse_dates(text, each)
+        for each in dates.formats_of(map(spell, text[:PROBE].to_pylist()))[:8] or [dates.ISO]:
+            if each not in parsed:
+                parsed[each] = dates.parse_dates(text, each)
     scores = {each: counts[numbers.present()].sum() for each, numbers in parsed.items()}
     best = [each for each, score in scores.items() if score == max(scores.values())]
     # A few slips do not overrule the format that the user gave, or that training showed.
@@ -169,14 +232,15 @@ def _find_dates(
     for rival in best[1:]:
         if (differ := np.abs(parsed[rival].values - numbers.values) > 0).any():
             doubt = spell(text[int(differ.argmax())].as_py())
-    return Finding(Reading("date", best[0]), numbers, doubt is None, doubt)
+    return Finding(Reading("date", best[0]), numbers, len(best) == 1, doubt)
 
 
-def _mostly_read(numbers: Numbers, text: Any, counts: NDArray[Any], insist: bool) -> bool:
-    read = numbers.present() & (counts > 0)
-    if insist or not read.any() or not numbers.extent.missing:
+def _mostly_read(found: Finding, text: Any, counts: NDArray[Any], insist: bool) -> bool:
+    assert found.numbers is not None
+    read = found.numbers.present() & (counts > 0)
+    if insist or not read.any() or not found.numbers.extent.missing:
         return bool(read.any())
-    stray = _stray(numbers, text) & (counts > 0)
+    stray = _stray(found.numbers, text) & (counts > 0)
     strays, cells = counts[stray].sum(), counts[read | stray].sum()
     if strays <= STRAY_SHARE * cells or (strays == 1 and np.count_nonzero(read) > 2):
         return True
@@ -188,7 +252,7 @@ def _stray(numbers: Numbers, text: Any) -> Any:
     return ~(numbers.present() | np.isinf(numbers.values) | numerals.holds_no_value(text))
 
 
-def _spread(distinct: Numbers, cells: Labels) -> Numbers:
+def _for_each_cell(distinct: Numbers, cells: Labels) -> Numbers:
     """From a number for each different value to one for each cell."""
     unreadable = 0
     if distinct.extent.missing and (stray := _stray(distinct, cells.spellings)).any():
@@ -199,30 +263,3 @@ def _spread(distinct: Numbers, cells: Labels) -> Numbers:
         values = np.append(distinct.values, distinct.values[:1])
         absent = np.append(~distinct.present(), True)[cells.codes]
     return Numbers(values[cells.codes], absent, form=distinct.form, unreadable=unreadable)
-
-
-def settled(finding: Finding, name: Hashable) -> Reading:
-    """The reading of a column that is to be used as a number."""
-    if finding.doubt is not None:
-        _refuse(name, finding)
-    return finding.reading
-
-
-def as_categories(finding: Finding) -> Reading:
-    """The reading of a column whose values need only be told apart."""
-    return finding.reading if finding.doubt is None else replace(finding.reading, form="words", format=None)
-
-
-def _refuse(name: Hashable, finding: Finding) -> Any:
-    cell = f"column {name!r} is ambiguous: {finding.doubt!r}"
-    if finding.reading.form == "number":
-        raise InputError(
-            f"{cell} may have a decimal mark or a thousands separator; "
-            "fit with decimal='.' or decimal=',' (--decimal)"
-        )
-    one = finding.reading.format or ""
-    other = one.replace("%d", "%_").replace("%m", "%d").replace("%_", "%m")
-    raise InputError(
-        f"{cell} may have the day or the month first; "
-        f"fit with date_format={one!r} or date_format={other!r} (--date-format)"
-    )

@@ -97,7 +97,7 @@ class Schema:
 
     def locate(self, table: Table) -> dict[Hashable, int]:
         """Where the table has each used column: by name if both have names, else by position."""
-        if not (table.named and self.named):
+        if not table.named or not (self.named or set(self.names) <= set(table.names)):
             for columns in (self.columns, self.used) if self.named else (self.columns,):
                 if len(table.names) == len(columns):
                     return {column.name: position for position, column in enumerate(columns)}

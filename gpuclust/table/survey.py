@@ -66,13 +66,11 @@ class Answer(NamedTuple):
     Attributes
     ----------
     low, high : the range of its numbers.
-    outer : that range, with the rows of weight 0.
     tally : each different value in order of first appearance, with its weight if that was wanted.
     """
 
     low: float = math.inf
     high: float = -math.inf
-    outer: tuple[float, float] = (math.inf, -math.inf)
     moments: Moments | None = None
     tally: dict[Any, float] | None = None
 
@@ -85,32 +83,40 @@ class Answer(NamedTuple):
         moments = self.moments or other.moments
         if self.moments and other.moments:
             moments = self.moments.join(other.moments)
-        outer = min(self.outer[0], other.outer[0]), max(self.outer[1], other.outer[1])
-        return Answer(min(self.low, other.low), max(self.high, other.high), outer, moments, tally)
+        return Answer(min(self.low, other.low), max(self.high, other.high), moments, tally)
 
 
 @dataclass(frozen=True)
 class Survey:
-    """The answers for each input column, and the weight and number of the rows that have weight."""
+    """The answers for each input column.
+
+    Attributes
+    ----------
+    n_rows : the rows that have weight.
+    weightless : whether there are other rows.
+    """
 
     answers: tuple[Answer, ...]
     total_weight: float
     n_rows: int
+    weightless: bool
 
     def __add__(self, later: "Survey") -> "Survey":
-        answers = tuple(map(Answer.join, self.answers, later.answers))
-        return Survey(answers, self.total_weight + later.total_weight, self.n_rows + later.n_rows)
+        return Survey(
+            tuple(map(Answer.join, self.answers, later.answers)),
+            self.total_weight + later.total_weight,
+            self.n_rows + later.n_rows,
+            self.weightless or later.weightless,
+        )
 
 
 def survey_table(table: Table, questions: Sequence[Question], weights: Array | None = None) -> Survey:
     """Survey one partition. The table keeps what was parsed and factorized, for encoding."""
-    whole, xp = table, table.xp
-    if weights is not None and table.n_rows and float(weights.min()) == 0:
-        kept = xp.flatnonzero(weights)
-        table, weights = (
-            table.take(kept, [question.wanted != "nothing" for question in questions]),
-            weights[kept],
-        )
+    weightless = weights is not None and table.n_rows > 0 and float(weights.min()) == 0
+    if weights is not None and weightless:
+        kept = table.xp.flatnonzero(weights)
+        table = table.take(kept, [question.wanted != "nothing" for question in questions])
+        weights = weights[kept]
     table.measure()
 
     def answer(position: int) -> Answer:
@@ -119,14 +125,13 @@ def survey_table(table: Table, questions: Sequence[Question], weights: Array | N
             return Answer()
         if wanted in ("values", "counts"):
             return Answer(tally=_tally(table[position].labels, weights, wanted == "counts", name))
-        numbers = reading.numbers(table[position], name, table.separator)
-        outer = reading.numbers(whole[position], name, table.separator).extent[:2]
-        return Answer(
-            *numbers.extent[:2], outer, Moments.of(numbers, weights) if wanted == "moments" else None
-        )
+        numbers = reading.numbers(table[position], name)
+        moments = Moments.of(numbers, weights) if wanted == "moments" else None
+        return Answer(numbers.extent.low, numbers.extent.high, moments)
 
     answers = map_columns(answer, range(len(questions)), table)
-    return Survey(tuple(answers), float(table.n_rows if weights is None else weights.sum()), table.n_rows)
+    total_weight = float(table.n_rows if weights is None else weights.sum())
+    return Survey(tuple(answers), total_weight, table.n_rows, weightless)
 
 
 def map_columns(work: Any, items: Sequence[Any], table: Table) -> list[Any]:

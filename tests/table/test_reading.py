@@ -1,0 +1,163 @@
+import datetime
+from decimal import Decimal
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from gpuclust.errors import InputError
+from tests.table.helpers import as_text, assert_same_rows, column_of, fit, fit_column, read_back
+
+AMOUNTS = [1234.5, -20, 0.25, 1_000_000]
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["1234.5", "-20", ".25", "1e6"],
+        ["1,234.5", "-20", "0.25", "1,000,000"],
+        ["1.234,5", "-20", "0,25", "1.000.000"],
+        ["1 234,5", "\N{MINUS SIGN}20", "0,25", "1\N{NO-BREAK SPACE}000\N{NARROW NO-BREAK SPACE}000"],
+        ["1'234.5", "20-", "+0.25", "1\N{RIGHT SINGLE QUOTATION MARK}000'000"],
+        ["$1,234.50", "($20.00)", "$ 0.25", "US$1,000,000"],
+        ["1.234,50 €", "-20 €", "€0,25", "EUR 1.000.000"],
+        ["1234.5%", "-20 %", "0.25%", "1000000%"],
+        ["₹1,234.5", "-₹20", "₹0.25", "₹10,00,000"],
+        [1234.5, "-20", Decimal("0.25"), 1_000_000],
+    ],
+)
+def test_numbers_are_read_however_they_are_written(cells):
+    column, fitted = fit_column(cells)
+    assert column.kind == "numeric"
+    assert_same_rows(fitted.rows, fit_column(AMOUNTS)[1].rows, atol=0)
+
+
+@pytest.mark.parametrize(
+    ("cells", "context", "first"),
+    [
+        (["1,234", "2,500", "3,750"], {"decimal": "."}, 1234),
+        (["1,234", "2,500", "3,750"], {"decimal": ","}, 1.234),
+        (["1,234", "2,500", "3,750"], {"separator": ";"}, 1.234),
+        (["1,234", "2,500", "0,750"], {}, 1.234),
+        (["1,234", "2,500", "3,750", "987"], {}, 1234),
+        (["$1,234", "$2,500", "$3,750"], {}, 1234),
+        (["1.234", "2.500", "3.750"], {}, 1.234),
+        (["1.234", "2.500", "3.750"], {"decimal": ","}, 1234),
+        (["1.234", "2.500", "3.750", "987"], {"separator": ";"}, 1234),
+        (["1.234", "2.5", "3.75"], {"separator": ";"}, 1.234),
+        ([1.234, "2,5", "3,75", "4,1"], {}, 1.234),
+    ],
+)
+def test_evidence_settles_a_separator(cells, context, first):
+    assert read_back(cells, **context)[0] == pytest.approx(first, rel=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("cells", "separator", "message"),
+    [
+        (["1,234", "2,500", "3,750"], ",", "'x' is ambiguous: '1,234'.*decimal="),
+        (["1.234", "2.500", "3.750"], ";", "'x' is ambiguous: '1.234'.*decimal="),
+        (["01/01/2024", "01/02/2024", "05/03/2024"], ",", "'x' is ambiguous: '01/02/2024'.*'%m/%d/%Y'"),
+    ],
+)
+def test_an_ambiguous_column_names_the_cell_and_the_fix(cells, separator, message):
+    with pytest.raises(InputError, match=message):
+        column_of(cells, separator=separator)
+    assert column_of(cells, separator=separator, ignore="x").kind == "ignored"
+    assert len(column_of(cells, separator=separator, categorical="x").levels) == 3
+
+
+@pytest.mark.parametrize(
+    ("other", "doubtful", "plain"),
+    [
+        (["0,5", "1,5", "7"], ["1.234", "2.500", "9.750"], [1234, 2500, 9750]),
+        (["0,5", "1,5", "7"], ["1,234", "2,500", "9,750"], [1.234, 2.5, 9.75]),
+        (["0.5", "1.5", "7"], ["1,234", "2,500", "9,750"], [1234, 2500, 9750]),
+        (
+            ["12/25/2023", "01/01/2024", "02/01/2024"],
+            ["01/02/2024", "01/03/2024", "04/01/2024"],
+            ["2024-01-02", "2024-01-03", "2024-04-01"],
+        ),
+    ],
+)
+def test_other_columns_are_evidence_in_fit_and_in_predict(other, doubtful, plain):
+    frame = pd.DataFrame({"x": doubtful, "other": other})
+    expected = fit(frame.assign(x=plain))
+    assert_same_rows(fit(frame).rows, expected.rows)
+    assert_same_rows(expected.schema.encode(frame).rows, expected.rows)
+
+
+def test_one_new_row_is_read_in_the_training_format():
+    frame = pd.DataFrame({"x": ["1.234", "2,5", "900"], "day": ["01/02/2024", "25/02/2024", "03/03/2024"]})
+    fitted = fit(frame)
+    assert_same_rows(fitted.schema.encode(frame[:1]).rows, fitted.rows[:1])
+
+
+def test_a_new_file_may_show_another_format():
+    fitted = fit(
+        pd.DataFrame({"x": ["1,5", "2,125", "9"], "day": ["01/02/2024", "25/02/2024", "03/04/2024"]})
+    )
+    new = pd.DataFrame({"x": ["1.5", "2.125", "9"], "day": ["02/01/2024", "02/25/2024", "04/03/2024"]})
+    assert_same_rows(fitted.schema.encode(new).rows, fitted.rows)
+
+
+@pytest.mark.parametrize(
+    "date_format",
+    [
+        *("%Y-%m-%d", "%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y", "%d-%m-%y", "%m/%d/%y", "%Y/%m/%d", "%d-%b-%y"),
+        *("%d %B %Y", "%b %d, %Y", "%Y-%m-%dT%H:%M:%SZ", "%d/%m/%Y %H:%M", "%m/%d/%Y %I:%M:%S %p"),
+    ],
+)
+def test_dates_have_one_format_for_the_whole_column(date_format):
+    days = pd.date_range("2023-01-02", periods=40, freq="11D")
+    assert list(read_back(days.strftime(date_format)).round("min")) == list(days)
+
+
+def test_a_given_date_format_settles_the_order():
+    cells = ["01/02/2024", "01/03/2024", "01/04/2024"]
+    assert read_back(cells, date_format="%d/%m/%Y")[0] == pd.Timestamp("2024-02-01")
+    assert read_back(cells, date_format="%m/%d/%Y")[0] == pd.Timestamp("2024-01-02")
+
+
+def test_a_date_in_the_other_order_is_missing_and_not_swapped():
+    cells = [*pd.date_range("2024-01-01", periods=60).strftime("%d/%m/%Y"), "12/25/2024", "today"]
+    assert column_of(cells).missing == 2
+
+
+def test_dates_typed_by_a_spreadsheet_mix_with_dates_in_text():
+    cells = [datetime.datetime(2024, 2, 1), "25/02/2024", "03/04/2024", datetime.date(2024, 5, 6)]
+    assert list(read_back(cells).round("D").strftime("%m-%d")) == ["02-01", "02-25", "04-03", "05-06"]
+
+
+def test_time_zones_name_the_same_instants():
+    frame = pd.DataFrame({"at": pd.date_range("2024-03-01", periods=30, freq="50h", tz="Europe/Oslo")})
+    fitted = fit(frame)
+    assert_same_rows(fit(as_text(frame)).rows, fitted.rows)
+    decoded = fitted.schema.decode(fitted.rows.numbers, fitted.rows.codes)["at"]
+    assert list(decoded.dt.round("min")) == list(frame["at"])
+    assert str(decoded.dt.tz) == "Europe/Oslo"
+
+
+@pytest.mark.parametrize(
+    "cells", [["1.2.10", "1.3.11", "2.1.12"], ["1-5", "6-10", "11-20"], ["A1", "B2", "C3"]]
+)
+def test_versions_ranges_and_codes_are_words(cells):
+    assert column_of(cells).levels.labels == tuple(cells)
+
+
+@pytest.mark.parametrize("base", [10**18, 10**19, -(10**18)])
+def test_long_integers_in_text_keep_their_last_digits(base):
+    steps = [0, 1, 5, 2]
+    rows = fit_column([*(str(base + step) for step in steps), "?"])[1].rows
+    assert_same_rows(rows, fit_column([*steps, None])[1].rows)
+
+
+def test_long_codes_stay_different_levels():
+    assert len(column_of([str(10**25 + step) for step in range(4)], categorical="x").levels) == 4
+
+
+def test_infinity_in_text_is_missing_and_reported():
+    column, fitted = fit_column(["1", "inf", "2", "-Infinity", "4"])
+    assert column.missing == 2
+    assert np.isnan(fitted.rows.numbers[[1, 3], 0]).all()
+    assert "infinite" in fitted.notes.warnings()[0]

@@ -1,0 +1,281 @@
+"""Saving and loading fitted estimators. docs/reports.md describes the format.
+
+Every field is named here, so that renaming an attribute cannot change the file. A change to the file
+needs a new `archive.VERSION`, and a way to read the older ones.
+"""
+
+import math
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, get_args
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from gpuclust import limits
+from gpuclust.backends.arrays import Layout
+from gpuclust.core.choosing.search import Choice
+from gpuclust.core.choosing.verdict import Verdict
+from gpuclust.core.dissimilarities import DISSIMILARITIES
+from gpuclust.core.lloyd import Solution, Stop
+from gpuclust.core.measure import Measure
+from gpuclust.core.statistics import Columns, Statistics
+from gpuclust.core.sweep import Level
+from gpuclust.estimators.archive import Archive, open_archive, require, write_archive
+from gpuclust.estimators.auto import AutoKPrototypes
+from gpuclust.estimators.base import Clusterer
+from gpuclust.estimators.fixed import KModes, KPrototypes
+from gpuclust.estimators.model import Model
+from gpuclust.table.frames import as_table
+from gpuclust.table.portable import from_portable, to_portable
+from gpuclust.table.schema import Column, Schema
+
+_ESTIMATORS: dict[str, type[Clusterer]] = {
+    "AutoKPrototypes": AutoKPrototypes,
+    "KPrototypes": KPrototypes,
+    "KModes": KModes,
+}
+
+
+def save(estimator: Clusterer, path: str | os.PathLike[str]) -> None:
+    """Write a fitted estimator to one file, without `labels_`. A failure leaves the old file whole."""
+    model, measure = estimator._model, estimator._model.measure
+    choice = estimator._choice if isinstance(estimator, AutoKPrototypes) else None
+    levels = {model.solution.k: Level(model.solution)} if choice is None else choice.levels
+    kind = next(name for name, kind in _ESTIMATORS.items() if isinstance(estimator, kind))
+    document = {
+        "estimator": kind,
+        "arguments": {
+            name: _write_argument(name, getattr(estimator, name), model.schema)
+            for name in _ESTIMATORS[kind]._get_param_names()
+        },
+        "schema": model.schema.to_dict(),
+        "fit": {
+            "backend": model.backend,
+            "keep_order": model.keep_order,
+            "rows": int(getattr(model, "n_rows", 0)),
+            "clipped_rows": int(getattr(model, "clipped_rows", 0)),
+            "total_weight": float(measure.columns.layout.total_weight),
+        },
+        "measure": {
+            "dissimilarity": measure.name,
+            "gamma": float(measure.gamma),
+            "numeric_weights": measure.numeric_weights.tolist(),
+            "categorical_weights": measure.categorical_weights.tolist(),
+        },
+        "solutions": [_write_level(k, level) for k, level in levels.items()],
+        "choice": None if choice is None else _write_choice(choice),
+    }
+    arrays = _write_statistics([level.solution for level in levels.values()], measure.columns.layout)
+    if measure.level_totals is not None:
+        arrays["level_totals"] = measure.level_totals
+    write_archive(path, document, arrays)
+
+
+def load(path: str | os.PathLike[str]) -> Clusterer:
+    """Open a model that `save` wrote, on any machine. Nothing in the file is executed.
+
+    Raises
+    ------
+    InputError : the file is absent, damaged, too large, no model, or from a newer release.
+    """
+    with open_archive(path) as archive:
+        document, fit = archive.document, archive.document["fit"]
+        require(document["estimator"] in _ESTIMATORS, "it names no estimator")
+        estimator = _ESTIMATORS[document["estimator"]](
+            **{name: _read_argument(value) for name, value in document["arguments"].items()}
+        )
+        schema = _read_schema(document["schema"])
+        measure = _read_measure(archive, Columns(schema.layout(_amount(fit["total_weight"]))))
+        levels = _read_levels(archive, measure.columns)
+        k = next(iter(levels))
+        if isinstance(estimator, AutoKPrototypes):
+            choice = _read_choice(document["choice"], measure, levels)
+            estimator.__dict__.update(_choice=choice)
+            k = choice.k
+        model = Model(schema, measure, levels[k].solution, bool(fit["keep_order"]), str(fit["backend"]))
+        estimator.__dict__.update(_model=model)
+        return estimator
+
+
+def _write_argument(name: str, value: Any, schema: Schema) -> Any:
+    if name == "init" and not isinstance(value, str):
+        return _write_rows(value, schema)
+    if isinstance(value, np.random.Generator | np.random.RandomState):
+        return None
+    return _write_nested(value)
+
+
+def _write_nested(value: Any) -> Any:
+    if isinstance(value, Mapping | pd.Series):
+        return {"mapping": [[to_portable(key), _write_nested(item)] for key, item in value.items()]}
+    if isinstance(value, Iterable) and not isinstance(value, str | bytes | tuple):
+        return {"list": [_write_nested(item) for item in value]}
+    return to_portable(value)
+
+
+def _write_rows(rows: Any, schema: Schema) -> dict[str, Any]:
+    """Rows given as `init`. Cells that the model does not use, such as IDs, are left blank."""
+    table = as_table(rows).on_host()
+    positions = schema.locate(table)
+    cells = [[None] * table.n_rows] * len(table.names)
+    for position in (positions[column.name] for column in schema.used):
+        labels = table[position].labels
+        values = [*labels.values, None]
+        cells[position] = [values[code] for code in labels.codes]
+    names = table.names if table.named else None
+    return {"rows": to_portable(tuple(zip(*cells, strict=True))), "names": to_portable(names)}
+
+
+def _read_argument(value: Any) -> Any:
+    match value:
+        case {"mapping": pairs}:
+            return {from_portable(key): _read_argument(item) for key, item in pairs}
+        case {"list": items}:
+            return [_read_argument(item) for item in items]
+        case {"rows": rows, "names": None}:
+            return [list(row) for row in from_portable(rows)]
+        case {"rows": rows, "names": names}:
+            columns = pd.Index(from_portable(names), tupleize_cols=False)
+            return pd.DataFrame(list(from_portable(rows)), columns=columns)
+    return from_portable(value)
+
+
+def _read_schema(data: Mapping[str, Any]) -> Schema:
+    schema = Schema.from_dict(data)
+    require(0 < len(schema.used) <= len(schema.columns) <= limits.MAX_COLUMNS, "wrong number of columns")
+    require(len(set(schema.names)) == len(schema.names), "two columns have the same name")
+    for column in schema.used:
+        require(_is_sound(column), f"column {column.name!r} is not described in full")
+    return schema
+
+
+def _is_sound(column: Column) -> bool:
+    """Whether the column can only give codes that the kernels have a table for, and finite numbers."""
+    ruler, levels = column.ruler, column.levels
+    has = (ruler is not None, levels is not None, column.reading is not None)
+    needs = {"categorical": (False, True, False), "ordinal": (True, True, False)}
+    if has != (needs | dict.fromkeys(("numeric", "date"), (True, False, True))).get(column.kind):
+        return False
+    if levels is not None and not (
+        len(levels) and all(type(level) is int and 0 <= level < len(levels) for _, level in levels.aliases)
+    ):
+        return False
+    return ruler is None or (
+        all(map(math.isfinite, (ruler.origin, ruler.centre, ruler.spread, column.bound)))
+        and ruler.spread > 0
+        and ruler.low <= ruler.high
+    )
+
+
+def _read_measure(archive: Archive, columns: Columns) -> Measure:
+    data, layout = archive.document["measure"], columns.layout
+    name = data["dissimilarity"]
+    require(name in DISSIMILARITIES, f"{name!r} is no dissimilarity")
+    numeric, categorical = (
+        np.array([_amount(weight) for weight in data[part]], np.float64)
+        for part in ("numeric_weights", "categorical_weights")
+    )
+    counts = (len(numeric), len(categorical))
+    require(counts == (layout.n_numeric, layout.n_categorical), "its weights do not match its columns")
+    needs_totals = DISSIMILARITIES[name].needs_level_totals
+    totals = archive.array("level_totals", (layout.n_levels,)) if needs_totals else None
+    return Measure(name, columns, numeric, categorical, _amount(data["gamma"]), totals)
+
+
+def _write_level(k: int, level: Level) -> dict[str, Any]:
+    solution = level.solution
+    return {
+        "k": int(k),
+        "clusters": solution.k,
+        "inertia": to_portable(solution.inertia),
+        "n_iter": int(solution.n_iter),
+        "stop": solution.stop,
+        "merge": to_portable(level.merge),
+    }
+
+
+def _parts(layout: Layout) -> dict[str, slice]:
+    """Which columns of `Statistics.values` each stored array holds."""
+    return {
+        "weights": slice(layout.WEIGHT, layout.WEIGHT + 1),
+        "missing": layout.missing,
+        "sums": layout.sums,
+        "squares": layout.squares,
+        "counts": layout.counts,
+    }
+
+
+def _write_statistics(solutions: Sequence[Solution], layout: Layout) -> dict[str, NDArray[np.float64]]:
+    prototypes = [solution.prototypes.values for solution in solutions]
+    clusters = [solution.clusters.values for solution in solutions]
+    values = np.concatenate(prototypes + clusters).reshape(2, -1, layout.width)
+    return {name: values[:, :, part] for name, part in _parts(layout).items()}
+
+
+def _read_levels(archive: Archive, columns: Columns) -> dict[int, Level]:
+    entries, layout = archive.document["solutions"], columns.layout
+    sizes = [_count(entry["clusters"]) for entry in entries]
+    require(sizes and 0 < min(sizes) <= max(sizes) <= limits.MAX_CLUSTERS, "wrong number of clusters")
+    parts = _parts(layout)
+    arrays = {
+        name: archive.array(name, (2, sum(sizes), part.stop - part.start)) for name, part in parts.items()
+    }
+    values = np.empty((2, sum(sizes), layout.width))
+    for name, array in arrays.items():
+        require(name == "sums" or (array >= 0).all(), f"{name}.npy holds a negative number")
+        values[:, :, parts[name]] = array
+    levels = {}
+    for entry, (prototypes, clusters) in zip(
+        entries, np.split(values, np.cumsum(sizes)[:-1], 1), strict=True
+    ):
+        require(entry["stop"] in get_args(Stop), "a solution has no reason to stop")
+        solution = Solution(
+            Statistics(prototypes, columns),
+            Statistics(clusters, columns),
+            float(from_portable(entry["inertia"])),
+            _count(entry["n_iter"]),
+            entry["stop"],
+        )
+        levels[_count(entry["k"])] = Level(solution, from_portable(entry["merge"]))
+    return levels
+
+
+def _write_choice(choice: Choice) -> dict[str, Any]:
+    return {
+        "k": int(choice.k),
+        "runner_up": to_portable(choice.runner_up),
+        "verdict": choice.verdict,
+        "reason": choice.reason,
+        "at_ceiling": bool(choice.at_ceiling),
+        "scores": {name: to_portable(tuple(by_k.items())) for name, by_k in choice.scores.items()},
+    }
+
+
+def _read_choice(data: Mapping[str, Any], measure: Measure, levels: dict[int, Level]) -> Choice:
+    require(data["k"] in levels and data["runner_up"] in (None, *levels), "it lacks the chosen solution")
+    require(data["verdict"] in get_args(Verdict), "it has no verdict")
+    return Choice(
+        measure=measure,
+        levels=levels,
+        scores={
+            name: {_count(k): float(score) for k, score in from_portable(pairs)}
+            for name, pairs in data["scores"].items()
+        },
+        k=data["k"],
+        runner_up=data["runner_up"],
+        verdict=data["verdict"],
+        reason=str(data["reason"]),
+        at_ceiling=bool(data["at_ceiling"]),
+    )
+
+
+def _count(value: Any) -> int:
+    require(type(value) is int and value >= 0, f"{value!r} is not a count")
+    return int(value)
+
+
+def _amount(value: Any) -> float:
+    require(type(value) in (int, float) and 0 <= value < math.inf, f"{value!r} is not a weight")
+    return float(value)

@@ -1,0 +1,286 @@
+"""What sets each cluster apart, in the user's own columns, units and labels."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from gpuclust.backends.contract import Backend
+from gpuclust.core.statistics import Columns, Statistics, ratio
+from gpuclust.errors import InputError
+from gpuclust.report import text
+from gpuclust.report.contrasts import (
+    Contrast,
+    NumberContrast,
+    categories_frame,
+    find_contrasts,
+    name_of,
+    numbers_frame,
+)
+from gpuclust.report.naming import find_traits, name_clusters
+from gpuclust.report.sample import Sample, draw_sample
+from gpuclust.table.fitting import fit_schema
+from gpuclust.table.frames import Table
+from gpuclust.table.kinds import CHOSEN
+from gpuclust.table.options import ColumnOptions
+from gpuclust.table.schema import Column
+
+if TYPE_CHECKING:
+    from gpuclust.estimators.base import Clusterer
+    from gpuclust.estimators.model import Model
+
+MOST_ROWS = 100_000
+DECISIVE = (0.8, 0.9)  # the shares at which one column, or two, decide the clusters
+SHOWN_CLUSTERS = 40
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Profile:
+    """A description of each cluster of a fitted model.
+
+    Attributes
+    ----------
+    clusters : by cluster: "name", "size" (rows, or their weight) and "share".
+    traits : a line for each trait, strongest first within a cluster's used and ignored columns:
+        "cluster", "column", "used", "level", "value", "overall", "effect", "label" and "evidence".
+    typical : by cluster: the row nearest its prototype or, without the table, the prototype.
+    typical_positions : by cluster: where that row is in the table, or -1 for a prototype.
+    drivers : by used column, strongest first: its "share" of what separates the clusters, how much of its
+        own variation they have "explained", and its "weight" in the model.
+    decisive, clipping : a sentence if one or two columns decide the clusters, and if rows were clipped.
+    n_rows, clipped_rows : of the fit. A row is clipped if one of its numbers was.
+    rows_read : how many rows of the table were looked at; 0 without it.
+    """
+
+    clusters: pd.DataFrame
+    traits: pd.DataFrame
+    typical: pd.DataFrame
+    typical_positions: pd.Series
+    drivers: pd.DataFrame
+    decisive: str | None
+    clipping: str | None
+    n_rows: int
+    clipped_rows: int
+    rows_read: int
+    contrasts: list[Contrast] = field(repr=False)
+
+    @cached_property
+    def numbers(self) -> pd.DataFrame:
+        """By "cluster" and "column": "used", "mean", "overall", "q1", "median", "q3" and "effect"."""
+        return numbers_frame(self.contrasts)
+
+    @cached_property
+    def categories(self) -> pd.DataFrame:
+        """By "cluster", "column" and each "level" that occurs there: "used", "share" and "overall"."""
+        return categories_frame(self.contrasts)
+
+    @property
+    def weighted(self) -> bool:
+        """Whether sizes are sums of row weights."""
+        return not np.isclose(
+            self.clusters["size"].sum(), self.n_rows, rtol=1e-9, atol=len(self.clusters) / 2
+        )
+
+    @property
+    def notes(self) -> list[str]:
+        return [note for note in (self.decisive, self.clipping) if note]
+
+    def leading(self, count: int) -> list[Contrast]:
+        """The contrasts of the columns that drive the clusters most."""
+        by_name = {each.column.name: each for each in self.contrasts}
+        return [by_name[name] for name in self.drivers.index[: max(count, 1)]]
+
+    def traits_of(self, cluster: int, used: bool = True) -> list[tuple[str, str]]:
+        """The label and the evidence of each trait of a cluster."""
+        own = self.traits[(self.traits["cluster"] == cluster) & (self.traits["used"] == used)]
+        return list(zip(own["label"], own["evidence"], strict=True))
+
+    def __repr__(self) -> str:
+        lines = []
+        for cluster, name, size, share in self.clusters.head(SHOWN_CLUSTERS).itertuples():
+            lines.append(f"Cluster {cluster}: {name} ({text.amount(size)}, {text.percent(share)})")
+            lines += [f"    {label} ({evidence})" for label, evidence in self.traits_of(cluster)[:3]]
+            lines += [f"    also {label} ({evidence})" for label, evidence in self.traits_of(cluster, False)]
+        return "\n".join([*lines, *self._closing()])
+
+    def _repr_html_(self) -> str:
+        from html import escape
+
+        shown = self.clusters.head(SHOWN_CLUSTERS)
+        traits = [self.traits_of(at)[:3] + self.traits_of(at, False) for at in shown.index]
+        table = shown.assign(
+            name=[escape(name) for name in shown["name"]],
+            size=shown["size"].map(text.amount),
+            share=shown["share"].map(text.percent),
+            traits=["<br>".join(escape(f"{label} ({why})") for label, why in own) for own in traits],
+        )
+        with pd.option_context("display.max_colwidth", None):
+            # These classes keep a notebook from typesetting what lies between two dollar signs.
+            page = table.to_html(escape=False) + "".join(f"<p>{escape(line)}</p>" for line in self._closing())
+        return f'<div class="tex2jax_ignore mathjax_ignore">{page}</div>'
+
+    def _closing(self) -> list[str]:
+        hidden = len(self.clusters) - SHOWN_CLUSTERS
+        return [*([f"... and {hidden:,} more in .clusters"] if hidden > 0 else []), *self.notes]
+
+
+def build_profile(estimator: "Clusterer", X: Any = None) -> Profile:
+    """Describe the clusters of a fitted estimator.
+
+    Parameters
+    ----------
+    X : the table that it was fitted to, or a sample of that, optional
+        Adds unclipped means, quartiles, real typical rows, and traits in ignored columns. Sizes always
+        come from the model.
+    """
+    model = estimator._fitted
+    clusters = model.solution.clusters[model.order]
+    contrasts = find_contrasts(model.schema, clusters, used=True)
+    drivers = _drivers(model)
+    typical, positions, rows_read = model.centres(), np.full(clusters.k, -1), 0
+    if X is not None:
+        sample = draw_sample(model, X, MOST_ROWS)
+        options = ColumnOptions(decimal=estimator.decimal, date_format=estimator.date_format)
+        contrasts = _measured(contrasts + _describing(model, sample, options), sample, clusters.k)
+        typical, positions = _typical_rows(model, sample, contrasts, typical)
+        rows_read = len(sample.positions)
+
+    # A column without weight made no cluster, however much the clusters differ in it.
+    weights = drivers["weight"].to_dict()
+    traits = find_traits([each for each in contrasts if weights.get(each.column.name, 1)], clusters.k)
+    index = pd.RangeIndex(clusters.k, name="cluster")
+    n_rows, sizes = getattr(model, "n_rows", 0) or round(clusters.weights.sum()), clusters.weights
+    if sizes.min() >= 1 and np.isclose(sizes.sum(), n_rows):  # a level of the sweep may be a scaled sample
+        sizes = np.rint(sizes).astype(np.int64)
+    clipped_rows = getattr(model, "clipped_rows", 0)
+    return Profile(
+        clusters=pd.DataFrame(
+            {"name": name_clusters(traits, contrasts), "size": sizes, "share": sizes / sizes.sum()}, index
+        ),
+        traits=pd.DataFrame(
+            [
+                (cluster, contrast.column.name, contrast.used, *trait[:-1])
+                for cluster, own in enumerate(traits)
+                for contrast, trait in own
+            ],
+            columns=["cluster", "column", "used", "level", "value", "overall", "effect", "label", "evidence"],
+            dtype=object,
+        ).astype({"cluster": np.int64, "used": bool, "effect": np.float64}),
+        typical=typical.set_axis(index),
+        typical_positions=pd.Series(positions, index, name="position"),
+        drivers=drivers,
+        decisive=_decisive(model, drivers),
+        clipping=_clipping(model, clipped_rows),
+        n_rows=n_rows,
+        clipped_rows=clipped_rows,
+        rows_read=rows_read,
+        contrasts=contrasts,
+    )
+
+
+def _drivers(model: "Model") -> pd.DataFrame:
+    """Each column's part of the scatter between the clusters, as the measure weighs it."""
+    measure, clusters, schema = model.measure, model.solution.clusters, model.schema
+    whole = clusters.total()
+    total = np.concatenate([whole.numeric_scatter[0], whole.categorical_scatter[0]])
+    within = np.concatenate([clusters.numeric_scatter, clusters.categorical_scatter], axis=1).sum(axis=0)
+    between = np.maximum(total - within, 0.0)
+    weighted = between * np.concatenate(model_weights(model))
+    names = [column.name for column in (*schema.numeric, *schema.categorical)]
+    drivers = {
+        "share": ratio(np, weighted, weighted.sum()),
+        "explained": ratio(np, between, total),
+        "weight": np.concatenate([measure.numeric_weights, measure.categorical_weights]),
+    }
+    frame = pd.DataFrame(drivers, pd.Index(names, name="column", tupleize_cols=False))
+    return frame.sort_values("share", ascending=False, kind="stable")
+
+
+def model_weights(model: "Model") -> tuple[Any, Any]:
+    """What a unit of scatter counts for in each numeric and in each categorical column."""
+    measure, whole = model.measure, model.solution.clusters.total()
+    numeric, categorical = measure.numeric_weights, measure.gamma * measure.categorical_weights
+    if measure.dissimilarity.shared:  # Eq. 26 gives each part a fixed share, whatever its scale
+        numeric = ratio(np, numeric * measure.shares.numeric, whole.numeric_scatter[0] @ numeric)
+        categorical = ratio(
+            np, categorical * measure.shares.categorical, whole.categorical_scatter[0] @ categorical
+        )
+    return numeric, categorical
+
+
+def _decisive(model: "Model", drivers: pd.DataFrame) -> str | None:
+    names = {column.name: name_of(column) for column in model.schema.used}
+    for count, least in enumerate(DECISIVE, 1):
+        if len(drivers) > count and (share := drivers["share"].iloc[:count].sum()) >= least:
+            deciding = text.joined([text.shortened(names[name], 40) for name in drivers.index[:count]])
+            return (
+                f"{('One column decides', 'Two columns decide')[count - 1]} these clusters: {deciding} "
+                f"{('makes', 'make')[count - 1]} {text.percent(share)} of the difference between them."
+            )
+    return None
+
+
+def _clipping(model: "Model", clipped_rows: int) -> str | None:
+    columns = sorted((each for each in model.schema.used if each.clipped), key=lambda each: -each.clipped)
+    if not columns:
+        return None
+    names = [text.shortened(name_of(column), 30) for column in columns[:2]]
+    where = text.joined(names + [text.counted(len(columns) - 2, "other column")] * (len(columns) > 2))
+    return f"Extreme values in {text.counted(clipped_rows, 'row')} were capped while clustering ({where})."
+
+
+def _describing(model: "Model", sample: Sample, options: ColumnOptions) -> list[Contrast]:
+    """Contrasts of the ignored columns that say something of a row, rather than name it."""
+    table, contrasts = sample.table, []
+    for column in filter(_may_describe, model.schema.columns):
+        if (place := sample.places.get(column.name)) is None:
+            continue
+        try:
+            alone = Table([table[place]], table.n_rows, [column.name], separator=table.separator)
+            schema, layout, rows, _ = fit_schema(alone, options)
+        except InputError:  # an ID, free text, or cells that can be read in two ways
+            continue
+        if layout.n_levels != 1 and layout.n_levels <= max(2, table.n_rows / 2):
+            tally = Backend().accumulate(rows, sample.labels, model.solution.k, layout)
+            contrasts += find_contrasts(schema, Statistics.of_tally(tally, Columns(layout)), used=False)
+    return contrasts
+
+
+def _may_describe(column: Column) -> bool:
+    return column.kind == "ignored" and column.reason.startswith((CHOSEN, "a near copy"))
+
+
+def _measured(contrasts: list[Contrast], sample: Sample, k: int) -> list[Contrast]:
+    members = np.split(np.argsort(sample.labels), np.cumsum(np.bincount(sample.labels, minlength=k))[:-1])
+    table = sample.table
+    return [
+        each.measured(table[sample.places[each.column.name]], table.separator, members)
+        if isinstance(each, NumberContrast)
+        else each
+        for each in contrasts
+    ]
+
+
+def _typical_rows(
+    model: "Model", sample: Sample, contrasts: list[Contrast], prototypes: pd.DataFrame
+) -> tuple[pd.DataFrame, Any]:
+    """The nearest row to each prototype. A cluster that the sample missed keeps its prototype."""
+    # A missing cell costs nothing, which must not make its row the most typical.
+    gaps = np.isnan(sample.rows.numbers).sum(axis=1)
+    gaps += (sample.rows.codes == model.measure.columns.layout.n_levels).sum(axis=1)
+    order = np.lexsort((sample.costs, gaps, sample.labels))
+    found, first = np.unique(sample.labels[order], return_index=True)
+    rows, table, k = order[first], sample.table, len(prototypes)
+    by_name, values = {each.column.name: each for each in contrasts}, {}
+    for name in filter(by_name.__contains__, model.schema.names):
+        contrast, cells = by_name[name], table[sample.places[name]].take(rows)
+        own = prototypes[name].tolist() if contrast.used else [None] * k
+        for cluster, value in zip(found, contrast.values_of(cells, table.separator), strict=True):
+            own[cluster] = value
+        values[name] = own
+    typical = pd.DataFrame(dict(enumerate(values.values())))
+    positions = np.full(k, -1)
+    positions[found] = sample.positions[rows]
+    return typical.set_axis(pd.Index(list(values), tupleize_cols=False), axis=1), positions

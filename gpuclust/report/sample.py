@@ -1,0 +1,58 @@
+"""A bounded sample of the user's table, with each row's cluster."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from gpuclust.backends.arrays import Rows
+from gpuclust.backends.selection import cpu_backend
+from gpuclust.errors import InputError
+from gpuclust.hashing import derive_seed, sample_positions
+from gpuclust.table.frames import Table, as_table
+
+if TYPE_CHECKING:
+    from gpuclust.estimators.model import Model
+
+LEAST_ROWS = 1_000
+MOST_CELLS = 4_000_000
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Rows on the host.
+
+    Attributes
+    ----------
+    positions : of the sampled rows in the user's table.
+    places : where `table` has each of the model's columns. It may lack the ignored ones.
+    labels : each row's cluster, by its public number.
+    costs : each row's dissimilarity to that cluster.
+    """
+
+    table: Table
+    positions: NDArray[np.int64]
+    places: dict[Hashable, int]
+    rows: Rows
+    labels: NDArray[np.int32]
+    costs: NDArray[np.float32]
+
+
+def draw_sample(model: "Model", X: Any, most_rows: int) -> Sample:
+    """All of X if it is small, else the same evenly spread rows every time."""
+    table = as_table(X)
+    if not table.n_rows:
+        raise InputError("the table has no rows")
+    size = min(most_rows, max(LEAST_ROWS, MOST_CELLS // len(table.names)))
+    positions = sample_positions(table.n_rows, size, derive_seed(0, "report"))
+    if len(positions) < table.n_rows:
+        # Indexing the frame first spares reading every Python object in it.
+        by_pandas = isinstance(X, pd.DataFrame)
+        table = as_table(X.iloc[positions]) if by_pandas else table.take(positions, [True] * len(table.names))
+    table = table.on_host()
+    rows = model.schema.encode(table, training=True).rows
+    nearest, costs = cpu_backend().nearest(rows, model.costs())
+    return Sample(table, positions, model.schema.locate(table), rows, model.numbering[nearest], costs)

@@ -1,0 +1,90 @@
+"""The result on one screen. Everything is printed as `Text`, so nothing in a table is read as markup."""
+
+from collections import defaultdict
+from typing import TYPE_CHECKING
+
+from rich.console import Console
+from rich.text import Text
+
+from gpuclust.report import text
+from gpuclust.report.findings import Findings, main_drivers, state_findings
+from gpuclust.report.profile import Profile
+
+if TYPE_CHECKING:
+    from gpuclust.estimators.base import Clusterer
+
+SMALLEST_SCREEN, LARGEST_SCREEN = 24, 30
+WIDEST = 120
+SPARE_LINES = 2  # for the prompt, and a line of the caller's
+MOST_TRAITS = 3
+
+
+def print_summary(console: Console, model: "Clusterer", profile: Profile) -> None:
+    """Print k, the verdict and its reason, the clusters, and what was ignored and why."""
+    width = min(console.width, WIDEST)
+    height = min(max(console.height, SMALLEST_SCREEN), LARGEST_SCREEN) - SPARE_LINES
+    findings = state_findings(model, profile)
+
+    def wrapped(line: Text, most: int) -> list[Text]:
+        lines = list(line.wrap(console, width))
+        return lines if len(lines) <= most else [*lines[: most - 1], Text.assemble(lines[most - 1], " …")]
+
+    headline = Text(findings.headline + (f": {findings.verdict}" if findings.verdict else ""), "bold")
+    runner_up = f" Runner-up: {text.counted(findings.runner_up, 'cluster')}." if findings.runner_up else ""
+    top = [headline, *wrapped(Text(findings.reason + runner_up), 4), Text()]
+    bottom = [Text(), *_drivers(profile, width), *_ignored(findings, width)]
+    for note in profile.notes:
+        bottom += wrapped(Text(note), 2)
+    for line in [*top, *_clusters(profile, height - len(top) - len(bottom)), *bottom]:
+        line.rstrip()
+        line.truncate(width, overflow="ellipsis")
+        console.print(line, soft_wrap=True)
+
+
+def _clusters(profile: Profile, room: int) -> list[Text]:
+    """A line for each cluster and as many traits as there is room for, or else the largest clusters."""
+    clusters, room = profile.clusters, room - 1
+    shown = clusters if len(clusters) <= room else clusters.nlargest(room - 1, "size").sort_index()
+    traits = min(room // len(clusters) - 1, MOST_TRAITS)
+    heading = "Weight" if profile.weighted else "Rows"
+    digits = max(len(heading), *(len(text.amount(size)) for size in shown["size"]))
+    lines = [Text(f"Cluster  {heading:>{digits}}  Share  Name", "bold")]
+    for cluster, name, size, share in shown.itertuples():
+        figures = f"{cluster:>7}  {text.amount(size):>{digits}}  {text.percent(share):>5}  "
+        lines.append(Text.assemble(figures, (name, "bold" if traits > 0 else "")))
+        for label, evidence in profile.traits_of(cluster)[: max(traits, 0)]:
+            lines.append(Text.assemble(" " * (len(figures) + 2), label, (f" ({evidence})", "dim")))
+    if hidden := len(clusters) - len(shown):
+        share = text.percent(1 - shown["share"].sum())
+        lines.append(
+            Text(f"{'…':>7}  and {hidden:,} smaller clusters with {share} in all; the report has more")
+        )
+    return lines
+
+
+def _drivers(profile: Profile, width: int) -> list[Text]:
+    drivers = [
+        f"{text.shortened(name, 28)} {text.percent(share)}" for name, share in main_drivers(profile, 5)
+    ]
+    while len(", ".join(drivers)) > width - len("Driven by: ") and len(drivers) > 1:
+        drivers.pop()
+    return [Text.assemble(("Driven by: ", "bold"), ", ".join(drivers))] if drivers else []
+
+
+def _ignored(findings: Findings, width: int, most: int = 3) -> list[Text]:
+    """A line for each reason. Near copies, whose reasons all differ, share one when there are many."""
+    by_reason = defaultdict(list)
+    crowded = len({reason for _, reason in findings.ignored}) > most
+    for name, reason in findings.ignored:
+        if crowded:
+            reason = "a near copy of another column" if "near copy" in reason else reason.split(":")[0]
+        by_reason[reason].append(text.shortened(name, 28))
+    lines = []
+    for reason, names in by_reason.items():
+        room, count = width - len(f"Ignored:  and 999 more ({reason})"), min(len(names), width // 3)
+        while len(", ".join(names[:count])) > room and count > 1:
+            count -= 1
+        more = f" and {len(names) - count:,} more" if count < len(names) else ""
+        heading = " " * 9 if lines else "Ignored: "
+        lines.append(Text.assemble((heading, "bold"), f"{', '.join(names[:count])}{more} ({reason})"))
+    return lines

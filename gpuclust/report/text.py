@@ -1,0 +1,56 @@
+"""Names, counts and numbers as people read them."""
+
+import math
+import re
+from collections.abc import Sequence
+
+# Control characters, line and paragraph separators, overrides of the writing direction, and non-characters.
+_CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+
+
+def printable(text: str) -> str:
+    """The text with line breaks and terminal commands spelled out."""
+    return _CONTROLS.sub(lambda control: repr(control[0])[1:-1], text)
+
+
+def shortened(text: str, most: int) -> str:
+    """At most so many characters. The end is kept too, since long names often differ only there."""
+    if len(text) <= most:
+        return text
+    end = most // 3
+    return f"{text[: most - end - 1]}…{text[-end:]}"
+
+
+def counted(count: float, noun: str) -> str:
+    return f"{amount(count)} {noun}{'' if count == 1 else 's'}"
+
+
+def amount(size: float) -> str:
+    """A number of rows, or their weight."""
+    return f"{size:,.0f}" if size >= 100 or size == round(size) else f"{size:.3g}"
+
+
+def percent(share: float) -> str:
+    """A whole percentage that says 0% only of none, and 100% only of all."""
+    if 1e-9 < share < 0.005:
+        return "<1%"
+    return ">99%" if 0.995 <= share < 1 - 1e-9 else f"{abs(share):.0%}"
+
+
+def number(value: float, spread: float) -> str:
+    """A value with the digits that matter among others that lie about `spread` apart."""
+    if not math.isfinite(value):
+        return "missing"
+    place = math.floor(math.log10(spread or abs(value) or 1) - 1.3)
+    if abs(value) >= 1e15 or place < -8:
+        digits = math.floor(math.log10(abs(value) or 1)) - place + 1
+        return f"{value:.{min(max(digits, 3), 17)}g}"
+    if 0 < abs(value) < 10.0 ** (place + 1) and place >= 0:  # small beside the spread, but not nothing
+        place = 0 if abs(value) >= 10 else -1
+    rounded = round(value, -place) + 0.0
+    grouping = "," if abs(rounded) >= 10_000 or spread > 100 else ""  # so that a year stays 1987
+    return f"{rounded:{grouping}.{max(0, -place)}f}"
+
+
+def joined(parts: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))

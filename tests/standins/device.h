@@ -53,7 +53,8 @@ template <class T> T shuffle_xor(unsigned mask, T value, int lanes, int line) {
 template <class Parameter> void describe(char* text) {
   using T = std::remove_cv_t<std::remove_pointer_t<Parameter>>;
   char kind = std::is_class_v<T> ? 'V' : std::is_floating_point_v<T> ? 'f' : std::is_signed_v<T> ? 'i' : 'u';
-  __builtin_sprintf(text + strlen(text), "%s%c%zu ", std::is_pointer_v<Parameter> ? "*" : "", kind, sizeof(T));
+  __builtin_sprintf(text + strlen(text), "%s%c%zu ", std::is_pointer_v<Parameter> ? "*" : "", kind,
+                    sizeof(T));
 }
 
 template <class... Parameters> void describe(void (*)(Parameters...), char* text) {

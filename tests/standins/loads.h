@@ -18,14 +18,21 @@ struct {
 HOOK record(unsigned long long address, unsigned long long bytes, void* instruction) {
   if (address - watch.start >= watch.bytes) return;
   if (watch.count < watch.capacity)
-    watch.loads[watch.count] = {blockIdx.x, threadIdx.x, (unsigned long long)instruction, address - watch.start, bytes};
+    watch.loads[watch.count] = {blockIdx.x, threadIdx.x, (unsigned long long)instruction,
+                                address - watch.start, bytes};
   ++watch.count;
 }
 
-#define HOOKS(BYTES)                                                                                            \
-  HOOK __asan_load##BYTES##_noabort(unsigned long long at) { record(at, BYTES, __builtin_return_address(0)); } \
+#define HOOKS(BYTES)                                         \
+  HOOK __asan_load##BYTES##_noabort(unsigned long long at) { \
+    record(at, BYTES, __builtin_return_address(0));          \
+  }                                                          \
   HOOK __asan_store##BYTES##_noabort(unsigned long long) {}
-HOOKS(1) HOOKS(2) HOOKS(4) HOOKS(8) HOOKS(16)
+HOOKS(1);
+HOOKS(2);
+HOOKS(4);
+HOOKS(8);
+HOOKS(16);
 
 HOOK __asan_loadN_noabort(unsigned long long at, unsigned long long bytes) {
   record(at, bytes, __builtin_return_address(0));

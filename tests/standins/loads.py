@@ -22,7 +22,7 @@ class Traffic(NamedTuple):
 
 @contextmanager
 def watching_loads(array):
-    """Yield a dict that gets the `Traffic` on a contiguous emulated array for each kernel that is launched."""
+    """Yield a dict that gets each launched kernel's `Traffic` on a contiguous emulated array."""
     traffic, run = {}, emulator.Kernel.__call__
 
     def run_and_record(kernel, *arguments):

@@ -88,7 +88,9 @@ void run_until_parked(unsigned thread) {
 
 // Completes the warp's exchange, which every lane must have reached by the same line.
 bool release_warp(Fiber* warp) {
-  auto waits = [&](Fiber& lane) { return lane.state == AT_EXCHANGE && lane.line == warp->line && !~lane.mask; };
+  auto waits = [&](Fiber& lane) {
+    return lane.state == AT_EXCHANGE && lane.line == warp->line && !~lane.mask;
+  };
   if (!std::all_of(warp, warp + WARP, waits)) return false;
   for (Fiber* lane = warp; lane < warp + WARP; ++lane) {
     lane->received = warp[lane->source].offered;
@@ -100,7 +102,9 @@ bool release_warp(Fiber* warp) {
 // Returns what went wrong, or null.
 const char* run_block(const std::vector<unsigned>& order) {
   Fiber* end = block + order.size();
-  auto count = [&](State state) { return std::count_if(block, end, [&](Fiber& f) { return f.state == state; }); };
+  auto count = [&](State state) {
+    return std::count_if(block, end, [&](Fiber& f) { return f.state == state; });
+  };
   for (Fiber* fiber = block; fiber < end; ++fiber) fiber->state = RUNNABLE;
   for (;;) {
     for (unsigned thread : order)
@@ -153,7 +157,8 @@ extern "C" const char* launch(void (*entry)(void**), void** arguments, unsigned 
   blockDim.x = threads;
   std::minstd_rand random(seed + 1);
   std::vector<void*> memories(blocks);
-  for (void*& memory : memories) std::fill_n(static_cast<char*>(memory = malloc(shared_bytes)), shared_bytes, -1);
+  for (void*& memory : memories)
+    std::fill_n(static_cast<char*>(memory = malloc(shared_bytes)), shared_bytes, -1);
 
   TSAN(host.tsan_fiber = __tsan_get_current_fiber(); __tsan_release(&launch_begins));
   const char* error = nullptr;

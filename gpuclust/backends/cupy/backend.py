@@ -7,6 +7,7 @@ from gpuclust.backends.arrays import Array, Costs, Groups, Layout, Rows, Totals,
 from gpuclust.backends.contract import Backend, Memo
 from gpuclust.backends.cupy.costs import all_costs, nearest
 from gpuclust.backends.cupy.kernel_sums import kernel_sums
+from gpuclust.backends.cupy.launch import Matrix, launch, vector
 from gpuclust.backends.cupy.tally import RunningTally, add_costs
 
 UPLOAD_BYTES = 2**26
@@ -49,6 +50,18 @@ class CupyBackend(Backend):
 
     def kernel_sums(self, left: Groups, right: Groups, wanted: NDArray[np.bool_]) -> Array:
         return kernel_sums(self.xp, left, right, wanted)
+
+    def add_segments(self, values: Array, starts: Array) -> Array:
+        sums = self.xp.empty((len(values), len(starts)))
+        arguments = (
+            Matrix.of(values, np.float64),
+            *values.shape,
+            vector(starts, np.int64),
+            len(starts),
+            sums,
+        )
+        launch("segments.cu", "add_segments", sums.size, *arguments)
+        return sums
 
     def _column_major(self, array: Array) -> Array:
         if not isinstance(array, np.ndarray):

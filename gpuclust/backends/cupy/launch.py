@@ -21,6 +21,8 @@ BLOCKS_A_MULTIPROCESSOR = 12
 
 CODE_TYPES = {"uint8": "unsigned char", "uint16": "unsigned short", "uint32": "unsigned"}
 
+_struct_types: dict[type, np.dtype[Any]] = {}
+
 
 class Matrix(NamedTuple):
     cells: Array
@@ -78,9 +80,8 @@ def launch(file: str, kernel: str, n_threads: int, *arguments: Any, shared_bytes
     if n_threads == 0:
         return
     device = cupy.cuda.runtime.getDevice()
-    blocks = min(
-        -(-n_threads // THREADS), BLOCKS_A_MULTIPROCESSOR * device_properties(device)["multiProcessorCount"]
-    )
+    most_blocks = BLOCKS_A_MULTIPROCESSOR * device_properties(device)["multiProcessorCount"]
+    blocks = min(-(-n_threads // THREADS), most_blocks)
     values = tuple(_argument(argument) for argument in arguments)
     _compile(file, kernel, device)((blocks,), (THREADS,), values, shared_mem=shared_bytes)
 
@@ -107,7 +108,7 @@ def _compile(file: str, kernel: str, device: int) -> Any:
 
 def _argument(value: Any) -> Any:
     if isinstance(value, tuple):
-        return np.array(_fields(value), struct_dtype(value))
+        return np.array(_fields(value), _c_type(value))
     return np.uint64(0) if value is None else value
 
 
@@ -119,14 +120,10 @@ def _fields(value: Any) -> Any:
     return 0 if value is None else value.data.ptr
 
 
-_struct_dtypes: dict[type, np.dtype[Any]] = {}
-
-
-def struct_dtype(value: Any) -> np.dtype[Any]:
-    """How C++ lays out a named tuple, or one of its fields."""
+def _c_type(value: Any) -> np.dtype[Any]:
+    """How C++ lays out a struct, or one of its fields. A pointer and an `Index` both take 8 bytes."""
     if not isinstance(value, tuple):
         return value.dtype if isinstance(value, np.generic) else np.dtype(np.int64)
-    if type(value) not in _struct_dtypes:
-        fields = [(name, struct_dtype(field)) for name, field in value._asdict().items()]  # type: ignore[attr-defined]
-        _struct_dtypes[type(value)] = np.dtype(fields, align=True)
-    return _struct_dtypes[type(value)]
+    if type(value) not in _struct_types:
+        _struct_types[type(value)] = np.dtype([("", _c_type(field)) for field in value], align=True)
+    return _struct_types[type(value)]

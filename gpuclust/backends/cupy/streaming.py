@@ -29,16 +29,19 @@ class StreamedPartition(Partition):
         return Memo()
 
 
-def place(backend: Backend, layout: Layout, rows: Rows) -> Partitions:
-    """Host or device rows as partitions that fit the free memory of the backend's device."""
-    usable = int(USABLE_SHARE * free_bytes(backend.xp))
+def place(backend: Backend, layout: Layout, rows: Rows, result_bytes: int = 0) -> Partitions:
+    """Host or device rows as partitions that fit the free memory of the backend's device.
+
+    `result_bytes` is a row's share of a task's result, where that is more than a label.
+    """
+    usable, working_bytes = int(USABLE_SHARE * free_bytes(backend.xp)), WORKING_BYTES + result_bytes
     arrays = (rows.numbers, rows.codes, rows.weights)
     resident_bytes = sum(array[:1].nbytes for array in arrays if array is not None) + LABEL_BYTES
-    if len(rows) * (resident_bytes + WORKING_BYTES) <= usable:
+    if len(rows) * (resident_bytes + working_bytes) <= usable:
         return Partitions.of(backend, layout, rows)
 
     # While a chunk is transposed, it is there twice.
-    chunk_rows = max(1, int(CHUNK_SHARE * usable) // (2 * resident_bytes + WORKING_BYTES))
+    chunk_rows = max(1, int(CHUNK_SHARE * usable) // (2 * resident_bytes + working_bytes))
     resident_rows = int((1 - CHUNK_SHARE) * usable) // resident_bytes
     parts = []
     for start in range(0, len(rows), chunk_rows):

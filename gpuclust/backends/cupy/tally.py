@@ -36,16 +36,8 @@ class RunningTally:
         labels, kernel_rows = vector(labels, np.int32), Rows.of(rows)
         kernel = template("move_rows", kernel_rows.code_type, weighted, cells == self.layout.width)
         n_threads = -(-len(rows) // ROWS_A_THREAD)
-        launch(
-            "tally.cu",
-            kernel,
-            n_threads,
-            kernel_rows,
-            labels,
-            self.labels,
-            tally,
-            shared_bytes=4 * self.k * words,
-        )
+        arguments = (kernel_rows, labels, self.labels, tally)
+        launch("tally.cu", kernel, n_threads, *arguments, shared_bytes=4 * self.k * words)
         self.labels = labels
 
     def _private_part(self, weighted: bool) -> tuple[int, int]:

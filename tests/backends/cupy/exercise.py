@@ -16,7 +16,7 @@ from gpuclust.backends.cupy.backend import CupyBackend
 from tests.backends.test_contract import random_case
 from tests.standins import emulated_cupy
 
-# (rows, numeric columns, levels, k), with shares. Row counts of the form 4i + 3 get weights and missing cells.
+# (rows, numeric columns, levels, k), with shares. 4i + 3 rows get weights and missing cells.
 CASES = [
     ((1301, 3, (5, 300), 70), False),  # three stages, and a tally that shared memory holds in part
     ((1303, 9, (4, 6), 5), True),  # all in shared memory
@@ -52,11 +52,15 @@ def pair_results(backend):
 
 
 def all_results(backend):
-    return row_results(backend) + pair_results(backend)
+    segments = backend.add_segments(*backend.upload((np.eye(300, 9), np.array([0, 1, 5]))))
+    return [*row_results(backend), *pair_results(backend), segments.get()]
 
 
 def main(device="gpu", right="", wrong=""):
     if device == "gpu":
+        import cupy
+
+        cupy.cuda.set_allocator(None)  # in a pool, an overrun would land in memory that is ours
         all_results(CupyBackend())
         return
     source = launch.source

@@ -103,6 +103,13 @@ def test_kernel_sums_stay_finite_however_far_apart(cuda, distance):
     np.testing.assert_allclose(sums, Backend().kernel_sums(near, far, np.ones((2, 2), bool)), rtol=1e-6)
 
 
+def test_a_small_segment_keeps_its_digits_after_a_huge_one(cuda):
+    values, starts = np.random.default_rng(0).random((200, 12)), np.array([0, 1, 3])
+    values[:, 1] = 1e30
+    sums = cuda.add_segments(cuda.upload(values)[:, 1:], cuda.upload(starts)).get()
+    np.testing.assert_allclose(sums, np.add.reduceat(values[:, 1:], starts, axis=1), rtol=1e-14)
+
+
 def test_host_rows_go_up_once_and_need_no_second_copy(device, monkeypatch):
     monkeypatch.setattr(backend_module, "UPLOAD_BYTES", 1000)
     rows = random_case(*CASES[1])[0]

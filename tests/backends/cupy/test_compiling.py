@@ -19,6 +19,7 @@ INSTANCES = {
     "all_costs": ("costs.cu", COST_INSTANCES, 128),
     "nearest": ("costs.cu", COST_INSTANCES, 128),
     "move_rows": ("tally.cu", list(product(CODE_TYPES.values(), BOTH, BOTH)), 80),
+    "add_segments": ("segments.cu", [], 64),
     "sum_costs": ("tally.cu", [], 64),
     "sum_pieces": ("kernel_sums.cu", [(head,) for head in range(4)], 128),
     "join_pieces": ("kernel_sums.cu", [], 64),

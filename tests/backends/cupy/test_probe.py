@@ -45,5 +45,6 @@ def test_each_failure_has_its_own_line(device, monkeypatch, name, broken, reason
 
 
 def test_importing_the_backend_does_not_import_cupy():
-    code = "from gpuclust.backends.cupy import backend, probe, streaming; import sys; sys.exit('cupy' in sys.modules)"
+    code = "from gpuclust.backends.cupy import backend, probe, streaming; import sys"
+    code += "; sys.exit('cupy' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0

@@ -1,5 +1,5 @@
-// What rows cost in each cluster. A thread takes one row, and holds its costs in `Tile` clusters in registers.
-// Every operation names its rounding, so that the costs equal the CPU kernels' to the bit.
+// What rows cost in each cluster. A thread takes one row, and holds its costs in `Tile` clusters in
+// registers. Every operation names its rounding, so that the costs equal the CPU kernels' to the bit.
 
 struct Prototypes {
   Matrix<float> centres, table;
@@ -21,7 +21,8 @@ __device__ __forceinline__ void write_lines(const Prototypes& prototypes, int fi
 }
 
 // For lines too many for shared memory.
-__global__ void __launch_bounds__(THREADS) write_global_lines(Prototypes prototypes, float* lines, int line_floats) {
+__global__ void __launch_bounds__(THREADS)
+    write_global_lines(Prototypes prototypes, float* lines, int line_floats) {
   write_lines(prototypes, 0, lines, line_floats, grid_thread(), grid_threads());
 }
 
@@ -35,8 +36,8 @@ struct Shares {
   float numeric, categorical;
 };
 
-template <class Code>
-__device__ __forceinline__ Shares row_shares(const Rows<Code>& rows, Index row, const Prototypes& prototypes) {
+template <class Code> __device__ __forceinline__ Shares row_shares(const Rows<Code>& rows, Index row,
+                                                                   const Prototypes& prototypes) {
   float numeric = 0, categorical = 0;
   rows.numbers.walk(row, rows.n_numeric, [&](int column, float number) {
     float gap = __fsub_rn(prototypes.middle[column], __fmul_rn(prototypes.scales[column], number));
@@ -107,7 +108,8 @@ __device__ __forceinline__ void visit_costs(const Rows<Code>& rows, const Protot
         add_categorical(WithShares ? categorical : costs, rows, row, lines + tile / 4, stages.line_quads);
 #pragma unroll
         for (int c = 0; c < Tile; ++c) {
-          if (WithShares) costs[c] = fmaf(shares.numeric, costs[c], __fmul_rn(shares.categorical, categorical[c]));
+          if (WithShares)
+            costs[c] = fmaf(shares.numeric, costs[c], __fmul_rn(shares.categorical, categorical[c]));
           visitor.see(row, first + tile + c, costs[c]);
         }
       }
@@ -148,14 +150,18 @@ struct KeepLowest {
   }
 };
 
+// As many blocks on a multiprocessor as leave each thread the registers that it needs.
+template <bool WithShares, bool InShared> constexpr int RESIDENT_BLOCKS = WithShares ? 2 : (InShared ? 4 : 3);
+
 template <class Code, int Tile, bool WithShares, bool InShared>
-__global__ void __launch_bounds__(THREADS, WithShares ? 2 : InShared ? 4 : 3)
+__global__ void __launch_bounds__(THREADS, (RESIDENT_BLOCKS<WithShares, InShared>))
     all_costs(Rows<Code> rows, Prototypes prototypes, Stages stages, float* costs) {
-  visit_costs<Tile, WithShares, InShared>(rows, prototypes, stages, KeepAll{costs, rows.n_rows, prototypes.k});
+  visit_costs<Tile, WithShares, InShared>(rows, prototypes, stages,
+                                          KeepAll{costs, rows.n_rows, prototypes.k});
 }
 
 template <class Code, int Tile, bool WithShares, bool InShared>
-__global__ void __launch_bounds__(THREADS, WithShares ? 2 : InShared ? 4 : 3)
+__global__ void __launch_bounds__(THREADS, (RESIDENT_BLOCKS<WithShares, InShared>))
     nearest(Rows<Code> rows, Prototypes prototypes, Stages stages, int* labels, float* lowest) {
   visit_costs<Tile, WithShares, InShared>(rows, prototypes, stages, KeepLowest{labels, lowest});
 }

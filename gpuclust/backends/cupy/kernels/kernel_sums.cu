@@ -4,13 +4,13 @@
 // group, and all walk the points of the smaller one. So three rows against thousands still fill the warp.
 // Sums are added in a fixed order, without atomics.
 
-constexpr int OWN = 4;      // points of a lane
-constexpr int WALKED = 8;   // points of a step, which makes a register tile of OWN x WALKED pairs
+constexpr int OWN = 4;     // points of a lane
+constexpr int WALKED = 8;  // points of a step, which makes a register tile of OWN x WALKED pairs
 constexpr int PIECE_OWN = OWN * WARP, PIECE_WALKED = 1024;
 constexpr float LOG2_E = 1.44269504f, HIGHEST = 3.0e38f;
 
-// A point is a column of float4. The first holds r % 4 coordinates, and the log weight in w; the rest are full.
-// PIECE_OWN spare points at the end let a tile read past its group.
+// A point is a column of float4. The first holds r % 4 coordinates, and the log weight in w; the rest are
+// full. PIECE_OWN spare points at the end let a tile read past its group.
 struct Points {
   const float4* quads;
   Index n_points;
@@ -38,7 +38,8 @@ template <class Sum> struct Scaled {
   }
   __device__ __forceinline__ void add_across_warp() {
     float least = floor;
-    for (int lanes = WARP / 2; lanes; lanes /= 2) least = fminf(least, __shfl_xor_sync(ALL_LANES, least, lanes));
+    for (int lanes = WARP / 2; lanes; lanes /= 2)
+      least = fminf(least, __shfl_xor_sync(ALL_LANES, least, lanes));
     lower_floor(least);
     sum = warp_sum(sum);
   }
@@ -54,9 +55,9 @@ template <int Coordinates> __device__ __forceinline__ float add_distance(float s
 }
 
 // exponents[p][q] = |own[p] - walked[q]|^2 - log w(walked[q]), or infinity from `n_walked` on.
-template <int Head>
-__device__ __forceinline__ void tile_exponents(float (&exponents)[OWN][WALKED], const Points& points,
-                                               const float4* own, const float4* walked, int n_walked) {
+template <int Head> __device__ __forceinline__ void tile_exponents(float (&exponents)[OWN][WALKED],
+                                                                   const Points& points, const float4* own,
+                                                                   const float4* walked, int n_walked) {
 #pragma unroll
   for (int q = 0; q < WALKED; ++q) {
     float4 other = walked[q];
@@ -70,15 +71,16 @@ __device__ __forceinline__ void tile_exponents(float (&exponents)[OWN][WALKED], 
 #pragma unroll
     for (int q = 0; q < WALKED; ++q) {
 #pragma unroll
-      for (int p = 0; p < OWN; ++p) exponents[p][q] = add_distance<4>(exponents[p][q], own[p * WARP], walked[q]);
+      for (int p = 0; p < OWN; ++p)
+        exponents[p][q] = add_distance<4>(exponents[p][q], own[p * WARP], walked[q]);
     }
   }
 }
 
 // One lane's part of a piece: the points own[0], own[WARP], ... below `n_own`, against `n_walked` points.
-template <int Head>
-__device__ __forceinline__ Scaled<float> lane_sum(const Points& points, const float4* own, int n_own,
-                                                  const float4* walked, int n_walked) {
+template <int Head> __device__ __forceinline__ Scaled<float> lane_sum(const Points& points, const float4* own,
+                                                                      int n_own, const float4* walked,
+                                                                      int n_walked) {
   Scaled<float> sums[OWN], total{HIGHEST, 0};
 #pragma unroll
   for (int p = 0; p < OWN; ++p) sums[p] = total;
@@ -106,8 +108,10 @@ __device__ __forceinline__ const PairBlock& block_of(Index piece, const PairBloc
   int low = 0, high = n_blocks - 1;
   while (low < high) {
     int middle = (low + high) / 2;
-    if (piece < blocks[middle].end_of_pieces) high = middle;
-    else low = middle + 1;
+    if (piece < blocks[middle].end_of_pieces)
+      high = middle;
+    else
+      low = middle + 1;
   }
   return blocks[low];
 }
@@ -126,8 +130,9 @@ template <int Head> __global__ void __launch_bounds__(THREADS, 2) sum_pieces(Poi
     Index across = (block.own_stop - block.own_start + PIECE_OWN - 1) / PIECE_OWN;
     Index own = block.own_start + (piece - block.first_piece) % across * PIECE_OWN + lane;
     Index walked = block.walked_start + (piece - block.first_piece) / across * PIECE_WALKED;
-    Scaled<float> sum = lane_sum<Head>(points, points.quads + own, min(block.own_stop - own, Index(PIECE_OWN)),
-                                       points.quads + walked, min(block.walked_stop - walked, Index(PIECE_WALKED)));
+    Scaled<float> sum =
+        lane_sum<Head>(points, points.quads + own, min(block.own_stop - own, Index(PIECE_OWN)),
+                       points.quads + walked, min(block.walked_stop - walked, Index(PIECE_WALKED)));
     sum.add_across_warp();
     if (lane == 0) pieces.sums[piece] = sum;
   }

@@ -38,8 +38,7 @@ template <bool Weighted, bool AllPrivate> struct Line {
 };
 
 // Moves each row whose label changed to its new cluster, and reads no other. Without `old_labels`, adds all.
-template <class Code, bool Weighted, bool AllPrivate>
-__global__ void __launch_bounds__(THREADS, 3)
+template <class Code, bool Weighted, bool AllPrivate> __global__ void __launch_bounds__(THREADS, 3)
     move_rows(Rows<Code> rows, const int* labels, const int* old_labels, Tally tally) {
   extern __shared__ unsigned words[];
   int missing = 1, sums = missing + rows.n_numeric, squares = sums + rows.n_numeric;
@@ -73,7 +72,8 @@ __global__ void __launch_bounds__(THREADS, 3)
     Line<Weighted, AllPrivate> line(tally, words, index / tally.private_cells, sums);
     int cell = index % tally.private_cells;
     bool has_high_word = Weighted || (cell >= sums && cell < counts);
-    Fixed total = has_high_word ? Fixed(line.high[cell]) << 32 | line.low[cell] : int(line.low[cell]) * one_row;
+    Fixed total =
+        has_high_word ? Fixed(line.high[cell]) << 32 | line.low[cell] : int(line.low[cell]) * one_row;
     if (total) atomicAdd(line.cells + cell, total);
   }
 }

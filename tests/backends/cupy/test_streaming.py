@@ -1,0 +1,80 @@
+"""Tables larger than the emulated device, which refuses to allocate past its capacity."""
+
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+from gpuclust import AutoKPrototypes, KPrototypes
+from gpuclust.backends.cupy import streaming
+from gpuclust.backends.cupy.backend import CupyBackend
+from gpuclust.backends.cupy.streaming import StreamedPartition, free_bytes, place
+from scripts.benchmarks.gpu import KINDS, adult_shaped
+from tests.backends.test_contract import random_case
+from tests.standins import emulated_cupy
+
+SHAPE = (20_003, 6, (5, 9), 4)  # with weights, a row is 34 bytes
+
+
+@pytest.mark.emulated
+@pytest.mark.parametrize(
+    ("capacity", "least", "most"), [(10**7, 0, 0), (1_200_000, 0, 0), (500_000, 0.4, 0.6)]
+)
+def test_only_the_rows_that_do_not_fit_go_up_for_each_pass(capacity, least, most):
+    rows, layout, costs = random_case(SHAPE, shared=False)
+    with emulated_cupy(free_bytes=capacity) as device:
+        backend = CupyBackend()
+        table, costs = place(backend, layout, rows), backend.upload(costs)
+        table.assign(costs)
+        device.reset()
+        table.assign(costs)
+    assert (len(table.parts) == 1) == (capacity == 10**7)
+    assert least <= device.uploaded_bytes / (34 * len(rows)) <= most
+    assert not device.readbacks
+
+
+@pytest.mark.parametrize("on_device", [False, True], ids=["host-rows", "device-rows"])
+def test_a_streamed_pass_equals_a_resident_one(cuda, monkeypatch, on_device):
+    rows, layout, costs = random_case(SHAPE, shared=True)
+    rows, costs = cuda.upload(rows) if on_device else rows, cuda.upload(costs)
+    resident = cuda.download(place(cuda, layout, rows).assign(costs))
+    monkeypatch.setattr(streaming, "free_bytes", lambda _: 500_000)
+    table = place(cuda, layout, rows)
+    assert {isinstance(part, StreamedPartition) for part in table.parts} == {False, True}
+    for streamed in cuda.download([table.assign(costs), table.assign(costs)]):
+        np.testing.assert_array_equal(streamed.tally, resident.tally)
+        assert streamed.shared_cost == resident.shared_cost
+
+
+@pytest.mark.emulated
+@pytest.mark.parametrize("weighted", [False, True], ids=["plain", "weighted"])
+@pytest.mark.parametrize(
+    "estimator", [AutoKPrototypes(**KINDS), KPrototypes(8, n_init=1, **KINDS)], ids=["auto", "8"]
+)
+def test_a_table_larger_than_the_device_gets_the_same_labels(estimator, weighted):
+    table = adult_shaped(np, 200_000)
+    weights = np.arange(len(table)) % 4 if weighted else None
+    labels = estimator.set_params(backend="numpy").fit(table, sample_weight=weights).labels_
+    with emulated_cupy(free_bytes=len(table) * 32 * 3 // 4):
+        estimator.set_params(backend="cupy").fit(table, sample_weight=weights)
+        np.testing.assert_array_equal(estimator.labels_, labels)
+        np.testing.assert_array_equal(estimator.predict(table), labels)
+
+
+@pytest.mark.emulated
+@pytest.mark.parametrize("capacity", [8_000_000, 40_000_000], ids=["streamed", "resident"])
+def test_transform_may_be_larger_than_the_device(capacity):
+    table = adult_shaped(np, 200_000)
+    model = KPrototypes(32, n_init=1, max_iter=1, backend="numpy", **KINDS).fit(table[:2000])
+    expected = model.transform(table)
+    assert expected.nbytes > capacity
+    with emulated_cupy(free_bytes=capacity):
+        np.testing.assert_array_equal(model.set_params(backend="cupy").transform(table), expected)
+
+
+@pytest.mark.parametrize(("limit", "free"), [(0, 1200), (10_000, 1200), (500, 450)])
+def test_free_memory_counts_the_pool_and_keeps_to_its_limit(limit, free):
+    pool = SimpleNamespace(free_bytes=lambda: 200, used_bytes=lambda: 50, get_limit=lambda: limit)
+    runtime = SimpleNamespace(memGetInfo=lambda: (1000, 5000))
+    cupy = SimpleNamespace(get_default_memory_pool=lambda: pool, cuda=SimpleNamespace(runtime=runtime))
+    assert free_bytes(cupy) == free

@@ -101,15 +101,13 @@ class NumberContrast:
         assert self.column.ruler is not None
         return self.column.ruler.decode(scaled)
 
-    def measured(
-        self, cells: Cells, separator: str | None, members: list[NDArray[np.intp]]
-    ) -> "NumberContrast":
+    def measured(self, cells: Cells, members: list[NDArray[np.intp]]) -> "NumberContrast":
         """With quartiles of these rows, and with what clipping took from their means put back.
 
         So a sample only estimates the part of a mean that the model does not already know exactly.
         """
         assert self.column.ruler is not None
-        numbers = self.column.numbers(cells, separator)
+        numbers = self.column.numbers(cells)
         values = np.where(numbers.present(), numbers.values, np.nan).astype(np.float64)
         means, quartiles = self.means.copy(), self.quartiles.copy()
         with np.errstate(over="ignore", invalid="ignore"):
@@ -121,9 +119,9 @@ class NumberContrast:
                     quartiles[line] = group[np.floor(at).astype(int)] / 2 + group[np.ceil(at).astype(int)] / 2
         return replace(self, means=means, quartiles=quartiles)
 
-    def values_of(self, cells: Cells, separator: str | None) -> list[Any]:
+    def values_at(self, cells: Cells, rows: NDArray[np.intp]) -> list[Any]:
         """A few cells, typed."""
-        numbers = self.column.numbers(cells, separator)
+        numbers = self.column.numbers(cells).take(rows)
         if self.column.kind != "numeric":
             return self.in_own_type(np.where(numbers.present(), numbers.values, np.nan))
         values = as_objects(numbers.values, "number", None)
@@ -215,10 +213,10 @@ class LevelContrast:
     def cell_effects(self) -> Floats:
         return np.take_along_axis(self.level_effects, self.shares[:-1].argmax(axis=1)[:, None], axis=1)[:, 0]
 
-    def values_of(self, cells: Cells, separator: str | None) -> list[Any]:
+    def values_at(self, cells: Cells, rows: NDArray[np.intp]) -> list[Any]:
         assert self.column.levels is not None
         levels = self.column.levels
-        return levels.decode(levels.find(cells.labels.values)[cells.labels.codes])
+        return levels.decode(levels.find(cells.labels.values)[cells.labels.codes[rows]])
 
     def trait(self, cluster: int) -> Trait:
         level, effect = int(self.telling[cluster]), float(self.effects[cluster])

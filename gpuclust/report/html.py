@@ -104,7 +104,7 @@ def _content(model: "Clusterer", profile: Profile, X: Any) -> dict[str, Any]:
                 "traits": profile.traits_of(cluster)[:most_traits],
                 "also": profile.traits_of(cluster, used=False),
                 "typical": _typical(profile, cluster),
-                "real": profile.typical_positions[cluster] >= 0,
+                "real": profile.typical_index[cluster] is not None,
                 "cells": [_cell(each, cluster) for each in leading],
             }
             for cluster, name, size, share in shown.itertuples()
@@ -147,8 +147,8 @@ def _typical(profile: Profile, cluster: int) -> list[tuple[str, str]]:
         if pd.isna(value) is True:
             words = "missing"
         elif isinstance(contrast, NumberContrast) and contrast.column.kind == "numeric":
-            exact = profile.typical_positions[cluster] >= 0
-            words = f"{value:{',' * (abs(value) >= 10_000)}.10g}" if exact else contrast.show(value)
+            exact = profile.typical_index[cluster] is not None
+            words = f"{value:{',' if abs(value) >= 10_000 else ''}.10g}" if exact else contrast.show(value)
         else:
             words = show_level(value)
         cells.append((name_of(contrast.column), text.shortened(words, 40)))

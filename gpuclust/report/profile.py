@@ -46,7 +46,7 @@ class Profile:
     traits : a line for each trait, strongest first within a cluster's used and ignored columns:
         "cluster", "column", "used", "level", "value", "overall", "effect", "label" and "evidence".
     typical : by cluster: the row nearest its prototype or, without the table, the prototype.
-    typical_positions : by cluster: where that row is in the table, or -1 for a prototype.
+    typical_index : by cluster: that row's label in a DataFrame, else its position. None for a prototype.
     drivers : by used column, strongest first: its "share" of what separates the clusters, how much of its
         own variation they have "explained", and its "weight" in the model.
     decisive, clipping : a sentence if one or two columns decide the clusters, and if rows were clipped.
@@ -57,7 +57,7 @@ class Profile:
     clusters: pd.DataFrame
     traits: pd.DataFrame
     typical: pd.DataFrame
-    typical_positions: pd.Series
+    typical_index: pd.Series
     drivers: pd.DataFrame
     decisive: str | None
     clipping: str | None
@@ -139,13 +139,13 @@ def build_profile(estimator: "Clusterer", X: Any = None) -> Profile:
     clusters = model.solution.clusters[model.order]
     contrasts = find_contrasts(model.schema, clusters, used=True)
     drivers = _drivers(model)
-    typical, positions, rows_read = model.centres(), np.full(clusters.k, -1), 0
+    typical, where, rows_read = model.centres(), [None] * clusters.k, 0
     if X is not None:
         sample = draw_sample(model, X, MOST_ROWS)
         options = ColumnOptions(decimal=estimator.decimal, date_format=estimator.date_format)
         contrasts = _measured(contrasts + _describing(model, sample, options), sample, clusters.k)
-        typical, positions = _typical_rows(model, sample, contrasts, typical)
-        rows_read = len(sample.positions)
+        typical, where = _typical_rows(model, sample, contrasts, typical)
+        rows_read = len(sample.rows)
 
     # A column without weight made no cluster, however much the clusters differ in it.
     weights = drivers["weight"].to_dict()
@@ -169,7 +169,7 @@ def build_profile(estimator: "Clusterer", X: Any = None) -> Profile:
             dtype=object,
         ).astype({"cluster": np.int64, "used": bool, "effect": np.float64}),
         typical=typical.set_axis(index),
-        typical_positions=pd.Series(positions, index, name="position"),
+        typical_index=pd.Series(where, index, object, name="row"),
         drivers=drivers,
         decisive=_decisive(model, drivers),
         clipping=_clipping(model, clipped_rows),
@@ -256,7 +256,7 @@ def _measured(contrasts: list[Contrast], sample: Sample, k: int) -> list[Contras
     members = np.split(np.argsort(sample.labels), np.cumsum(np.bincount(sample.labels, minlength=k))[:-1])
     table = sample.table
     return [
-        each.measured(table[sample.places[each.column.name]], table.separator, members)
+        each.measured(table[sample.places[each.column.name]], members)
         if isinstance(each, NumberContrast)
         else each
         for each in contrasts
@@ -265,7 +265,7 @@ def _measured(contrasts: list[Contrast], sample: Sample, k: int) -> list[Contras
 
 def _typical_rows(
     model: "Model", sample: Sample, contrasts: list[Contrast], prototypes: pd.DataFrame
-) -> tuple[pd.DataFrame, Any]:
+) -> tuple[pd.DataFrame, list[Any]]:
     """The nearest row to each prototype. A cluster that the sample missed keeps its prototype."""
     # A missing cell costs nothing, which must not make its row the most typical.
     gaps = np.isnan(sample.rows.numbers).sum(axis=1)
@@ -275,12 +275,12 @@ def _typical_rows(
     rows, table, k = order[first], sample.table, len(prototypes)
     by_name, values = {each.column.name: each for each in contrasts}, {}
     for name in filter(by_name.__contains__, model.schema.names):
-        contrast, cells = by_name[name], table[sample.places[name]].take(rows)
+        contrast, cells = by_name[name], table[sample.places[name]]
         own = prototypes[name].tolist() if contrast.used else [None] * k
-        for cluster, value in zip(found, contrast.values_of(cells, table.separator), strict=True):
+        for cluster, value in zip(found, contrast.values_at(cells, rows), strict=True):
             own[cluster] = value
         values[name] = own
     typical = pd.DataFrame(dict(enumerate(values.values())))
-    positions = np.full(k, -1)
-    positions[found] = sample.positions[rows]
-    return typical.set_axis(pd.Index(list(values), tupleize_cols=False), axis=1), positions
+    where = dict(zip(found.tolist(), sample.index[rows], strict=True))
+    typical.columns = pd.Index(list(values), tupleize_cols=False)
+    return typical, [where.get(cluster) for cluster in range(k)]

@@ -27,14 +27,14 @@ class Sample:
 
     Attributes
     ----------
-    positions : of the sampled rows in the user's table.
+    index : each row's label in the user's DataFrame, or its position in another table.
     places : where `table` has each of the model's columns. It may lack the ignored ones.
     labels : each row's cluster, by its public number.
     costs : each row's dissimilarity to that cluster.
     """
 
     table: Table
-    positions: NDArray[np.int64]
+    index: pd.Index
     places: dict[Hashable, int]
     rows: Rows
     labels: NDArray[np.int32]
@@ -48,11 +48,12 @@ def draw_sample(model: "Model", X: Any, most_rows: int) -> Sample:
         raise InputError("the table has no rows")
     size = min(most_rows, max(LEAST_ROWS, MOST_CELLS // len(table.names)))
     positions = sample_positions(table.n_rows, size, derive_seed(0, "report"))
+    by_pandas = isinstance(X, pd.DataFrame)
+    index = X.index[positions] if by_pandas else pd.Index(positions)
     if len(positions) < table.n_rows:
         # Indexing the frame first spares reading every Python object in it.
-        by_pandas = isinstance(X, pd.DataFrame)
         table = as_table(X.iloc[positions]) if by_pandas else table.take(positions, [True] * len(table.names))
     table = table.on_host()
-    rows = model.schema.encode(table, training=True).rows
+    rows = model.schema.encode(table).rows
     nearest, costs = cpu_backend().nearest(rows, model.costs())
-    return Sample(table, positions, model.schema.locate(table), rows, model.numbering[nearest], costs)
+    return Sample(table, index, model.schema.locate(table), rows, model.numbering[nearest], costs)

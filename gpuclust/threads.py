@@ -4,17 +4,33 @@ Numba's own ``parallel=True`` is not used: it kills forked children or aborts wh
 """
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import cache
 from typing import TypeVar
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+_alone = ContextVar("alone", default=False)
+
+
+@contextmanager
+def alone() -> Iterator[None]:
+    """Use one thread inside this block, because the caller already runs one task on each core."""
+    token = _alone.set(True)
+    try:
+        yield
+    finally:
+        _alone.reset(token)
+
 
 def thread_count() -> int:
     """GPUCLUST_THREADS, else OMP_NUM_THREADS (which joblib and Dask set), else the usable cores."""
+    if _alone.get():
+        return 1
     for name in ("GPUCLUST_THREADS", "OMP_NUM_THREADS"):
         if os.environ.get(name, "").isdigit():
             return max(1, int(os.environ[name]))

@@ -122,6 +122,10 @@ class Backend:
                     sums[a, b] = xp.logaddexp(sums[a, b], peak + xp.log(total))
         return sums
 
+    def add_segments(self, values: Array, starts: Array) -> Array:
+        """Float64 (k, len(starts)): the sums of the columns from each start to the next."""
+        return self.xp.add.reduceat(values, starts, axis=1)
+
     def squared_distances(self, left: Array, right: Array) -> Array:
         """(len(left), len(right)), from differences: the dot-product form loses close pairs."""
         distances = self.xp.zeros((len(left), len(right)), left.dtype)

@@ -47,6 +47,11 @@ class Partitions:
         """A table of one partition."""
         return cls(backend, layout, len(rows), [Partition(backend, rows)])
 
+    @property
+    def backend_name(self) -> str:
+        """What works on the rows."""
+        return self.backend.name
+
     def map(self, task: Callable[..., Result], *arguments: Any) -> list[Result]:
         """``task(partition, *arguments)`` for each partition that has rows, in row order.
 

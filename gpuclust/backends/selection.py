@@ -40,12 +40,12 @@ def select_for_prediction(name: str, cells: int, on_device: bool = False) -> Bac
     return select_backend("auto" if name == "cupy" else name, cells, on_device or name == "cupy")
 
 
-def place_rows(backend: Backend, layout: Layout, rows: Rows) -> Partitions:
+def place_rows(backend: Backend, layout: Layout, rows: Rows, result_bytes: int = 0) -> Partitions:
     """Host or device rows as a table on `backend`, streamed if they do not fit on its device."""
     if backend.name == "cupy":
         from gpuclust.backends.cupy.streaming import place
 
-        return place(backend, layout, rows)
+        return place(backend, layout, rows, result_bytes)
     return Partitions.of(backend, layout, rows)
 
 

@@ -1,7 +1,6 @@
 """The Lloyd loop: assign the rows, update the prototypes, repeat."""
 
 from dataclasses import dataclass, replace
-from functools import lru_cache
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -11,8 +10,7 @@ from gpuclust.backends.arrays import Array, Totals
 from gpuclust.backends.partitions import Partitions
 from gpuclust.core import tasks
 from gpuclust.core.measure import Measure
-from gpuclust.core.statistics import Statistics
-from gpuclust.hashing import hash_words
+from gpuclust.core.statistics import Columns, Statistics
 
 Stop = Literal["converged", "cycled", "max_iter"]
 
@@ -86,7 +84,7 @@ def refine(
             cost = xp.where(flags == 0, _inertia(measure, state), np.inf)
             flags = flags + 2 * (cost < lowest) + 4 * (cost > lowest * (1 - tolerance))
             lowest = xp.minimum(cost, lowest)
-        pulse = _read_pulse(totals.tally, flags, xp)
+        pulse = _read_pulse(totals.tally, flags, measure.columns)
         best = state if pulse.improved else best
         period = n_iter - seen.get(pulse.fingerprint, n_iter)
         seen[pulse.fingerprint] = n_iter
@@ -125,22 +123,13 @@ def _solution(measure: Measure, state: _State, n_iter: int, stop: Stop) -> Solut
     return Solution(state.prototypes.on_host(), state.clusters.on_host(), inertia, n_iter, stop)
 
 
-def _read_pulse(tally: Array, flags: Array, xp: Array) -> _Pulse:
+def _read_pulse(tally: Array, flags: Array, columns: Columns) -> _Pulse:
     # Fixed-point totals end in many zero bits, so fold the high bits down before multiplying.
-    words = (tally ^ (tally >> 32)).view(np.uint64)
-    by_cluster, by_column = _multipliers(xp, tally.shape)
-    lines = (words * by_column).sum(axis=1)
-    fingerprint = ((lines ^ (lines >> np.uint64(29))) * by_cluster).sum()
+    lines = ((tally ^ (tally >> 32)).view(np.uint64) * columns.multipliers).sum(axis=1)
+    places = columns.xp.arange(1, 2 * len(tally), 2, dtype=np.uint64)
+    fingerprint = ((lines ^ (lines >> np.uint64(29))) * places).sum()
     word = int((fingerprint >> np.uint64(4)).astype(np.int64) * 8 + flags)
     return _Pulse(word >> 3, bool(word & 1), bool(word & 2), bool(word & 4))
-
-
-@lru_cache(maxsize=4)
-def _multipliers(xp: Array, shape: tuple[int, int]) -> tuple[Array, Array]:
-    by_cluster, by_column = (
-        hash_words(xp.arange(size), seed) | np.uint64(1) for seed, size in enumerate(shape)
-    )
-    return by_cluster, by_column
 
 
 def _has_empty(host_prototypes: Statistics) -> bool:

@@ -74,7 +74,7 @@ def draw_sample(table: Partitions, cpu: Backend, size: int, seed: int) -> Sample
     else:
         positions = table.backend.upload(sample_positions(table.n_rows, size, seed))
         rows, whole = (
-            Rows.join(table.backend.download(table.map(tasks.rows_at, positions))),
+            Rows.join(table.map(tasks.rows_at, positions)),
             table.n_rows <= size,
         )
     if whole:
@@ -86,7 +86,7 @@ def draw_sample(table: Partitions, cpu: Backend, size: int, seed: int) -> Sample
 
 def _draw_by_weight(table: Partitions, size: int, seed: int) -> tuple[Rows, bool]:
     """Priority sampling (Duffield, Lund and Thorup 2007): heavy rows stay, light ones stand for more."""
-    draws = table.backend.download(table.map(tasks.priority_rows, size + 1, seed))
+    draws = table.map(tasks.priority_rows, size + 1, seed)
     priorities, positions = (np.concatenate([draw[field] for draw in draws]) for field in (0, 1))
     threshold = np.sort(priorities)[-size - 1] if len(priorities) > size else 0.0
     kept = np.flatnonzero(priorities > threshold)

@@ -7,6 +7,7 @@ import numpy as np
 
 from gpuclust.backends.arrays import Array, Layout, Rows
 from gpuclust.backends.contract import Backend
+from gpuclust.hashing import hash_words
 
 _HOST = Backend()
 
@@ -29,13 +30,18 @@ class Columns:
         return self.xp.asarray(1 / self.layout.units)
 
     @cached_property
+    def multipliers(self) -> Array:
+        """An odd random word for each column of a tally, to fingerprint it with."""
+        return hash_words(self.xp.arange(self.layout.width), 0) | np.uint64(1)
+
+    @cached_property
     def of_level(self) -> Array:
         """The categorical column of each level."""
         return self.xp.asarray(np.repeat(np.arange(self.layout.n_categorical), self.layout.level_counts))
 
     def add_levels(self, values: Array) -> Array:
         """(k, levels) to (k, m): the sum over each column's levels."""
-        return self.xp.add.reduceat(values, self._starts, axis=1) if values.size else values
+        return self.backend.add_segments(values, self._starts) if values.size else values
 
     def to_levels(self, values: Array) -> Array:
         """(..., m) to (..., levels): each column's value at all of its levels."""

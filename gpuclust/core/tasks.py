@@ -1,4 +1,4 @@
-"""What core asks of each partition, other than a pass. All arrays are the partition's backend's."""
+"""What core asks of each partition, other than a pass. Arrays are on the partition's backend."""
 
 import numpy as np
 
@@ -47,19 +47,19 @@ def costliest_row(part: Partition, costs: Costs) -> tuple[Array, Rows]:
 
 
 def rows_at(part: Partition, positions: Array) -> Rows:
-    """Those of the sorted global `positions` that are here."""
+    """Those of the sorted global `positions` that are here, on the host."""
     rows = part.rows
     local = positions - part.first_row
-    return rows[local[(local >= 0) & (local < len(rows))]]
+    return part.backend.download(rows[local[(local >= 0) & (local < len(rows))]])
 
 
 def priority_rows(part: Partition, count: int, seed: int) -> tuple[Array, Array, Rows]:
-    """The priorities, global positions and rows of the `count` first in a weighted draw."""
+    """The priorities, global positions and rows of the `count` first in a weighted draw, on the host."""
     xp, rows = part.backend.xp, part.rows
     positions = xp.arange(part.first_row, part.first_row + len(rows))
     priorities = rows.weights / uniform(positions, seed)
     first = xp.argpartition(-priorities, min(count, len(rows)) - 1)[:count]
-    return priorities[first], positions[first], rows[first]
+    return part.backend.download((priorities[first], positions[first], rows[first]))
 
 
 def points(part: Partition) -> tuple[Array, Array | None]:

@@ -13,7 +13,6 @@ from gpuclust.errors import InputError
 from gpuclust.estimators import checks
 from gpuclust.estimators.base import Clusterer, Problem
 from gpuclust.estimators.fixed import KModes, KPrototypes
-from gpuclust.estimators.model import Model
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -126,11 +125,13 @@ class AutoKPrototypes(Clusterer):
         if self.k_max is not None and checks.cluster_count("k_max", self.k_max) < self.k_min:
             raise InputError(f"k_max={self.k_max} is below k_min={self.k_min}")
 
-    def _check_size(self, table: Partitions, init: str | Rows) -> int:
-        ceiling = USUAL_CEILING
+    def _admit(self, n_rows: int, n_numeric: int) -> None:
         if self.removal == "sbae":
-            check_entropy_rows(table.n_rows, table.layout.n_numeric)
-            ceiling = math.isqrt(table.n_rows)
+            check_entropy_rows(n_rows, n_numeric)
+
+    def _check_size(self, table: Partitions, init: str | Rows) -> int:
+        self._admit(table.n_rows, table.layout.n_numeric)
+        ceiling = math.isqrt(table.n_rows) if self.removal == "sbae" else USUAL_CEILING
         if isinstance(init, Rows):
             if self.k_max not in (None, len(init)) or len(init) < self.k_min:
                 raise InputError(
@@ -142,11 +143,10 @@ class AutoKPrototypes(Clusterer):
         return k
 
     def _solve(self, problem: Problem) -> dict[str, Any]:
-        schema, table, sample, measure, init, seed = problem
-        given = isinstance(init, Rows)
+        encoded, sample, measure, init, seed = problem
         settings = Settings(
             k_min=int(self.k_min),
-            k_max=len(init) if given else self.k_max and int(self.k_max),
+            k_max=len(init) if isinstance(init, Rows) else self.k_max and int(self.k_max),
             removal=self.removal,
             criterion=self.criterion,
             sigma=float(self.sigma),
@@ -156,9 +156,8 @@ class AutoKPrototypes(Clusterer):
             seed=seed,
             learn_weights=self.dissimilarity == "frequency" and self.removal == "merge",
         )
-        choice = search(table, sample, measure, settings)
-        model = Model(schema, choice.measure, choice.levels[choice.k].solution, given, table.backend.name)
-        return {"_model": model, "_choice": choice}
+        choice = search(encoded.table, sample, measure, settings)
+        return {"_model": problem.model(choice.measure, choice.levels[choice.k].solution), "_choice": choice}
 
     def _cautions(self) -> list[str]:
         cautions, k = super()._cautions(), self.n_clusters_

@@ -1,8 +1,10 @@
 """What the three estimators share: the steps of a fit, and everything that follows one."""
 
 import os
+import sys
 import warnings
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import reduce
 from operator import add
@@ -12,12 +14,12 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from gpuclust.backends.arrays import Rows
-from gpuclust.backends.contract import Backend
+from gpuclust.backends.arrays import Layout, Rows
 from gpuclust.backends.partitions import Partitions
 from gpuclust.backends.selection import BACKENDS, cpu_backend
 from gpuclust.core import tasks
 from gpuclust.core.dissimilarities import DISSIMILARITIES
+from gpuclust.core.lloyd import Solution
 from gpuclust.core.measure import Measure, balanced_gamma
 from gpuclust.core.sampling import Sample, draw_sample, sample_size
 from gpuclust.core.seeding import STARTS
@@ -25,7 +27,7 @@ from gpuclust.core.statistics import Columns, Statistics
 from gpuclust.errors import GpuclustWarning, InputError
 from gpuclust.estimators import checks
 from gpuclust.estimators.model import Model
-from gpuclust.estimators.sources import Encoded, Source, open_source
+from gpuclust.estimators.sources import Encoded, is_lazy, open_source
 from gpuclust.progress import report, showing
 from gpuclust.table.frames import array_module
 from gpuclust.table.options import ColumnOptions
@@ -42,12 +44,18 @@ ColumnList = str | int | Sequence[str | int] | None
 class Problem(NamedTuple):
     """A table made ready for core."""
 
-    schema: Schema
-    table: Partitions
+    encoded: Encoded
     sample: Sample
     measure: Measure
     init: str | Rows
     seed: int
+
+    def model(self, measure: Measure, solution: Solution) -> Model:
+        schema, table, notes = self.encoded
+        given = isinstance(self.init, Rows)
+        return Model(
+            schema, measure.on_host(), solution, given, table.backend_name, table.n_rows, notes.clipped_rows
+        )
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -124,29 +132,30 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin,
         with showing(self.progress):
             report("Reading the columns")
             source, seed = open_source(X, sample_weight), checks.seed(self.random_state)
-            encoded = source.encode_for_fit(self._column_options(seed), self.backend)
+            encoded = source.encode_for_fit(self._column_options(seed), self.backend, self._admit)
             results = self._solve(self._pose(encoded, seed))
             report("Labelling the rows")
-            labels = _labels(source, encoded.table, results["_model"])
+            model = results["_model"]
+            labels = source.for_each_row(encoded.table, tasks.labels, model.costs(), model.numbering)
         self.__dict__.update(results, labels_=labels)
         _warn(*encoded.notes.warnings(), *self._cautions())
         return self
 
     def predict(self, X: Any) -> Any:
         """(n,): the cluster of each row. Columns are matched by name."""
-        source, table = self._encode(X)
-        return _labels(source, table, self._model)
+        return self._for_new_rows(X, tasks.labels, self._fitted.costs(), self._fitted.numbering)
 
     def transform(self, X: Any) -> Any:
         """(n, k): each row's dissimilarity to each prototype, in the measure's own units."""
-        source, table = self._encode(X)
-        return source.for_each_row(
-            table, tasks.all_costs, self._model.costs(own_units=True), self._model.order
-        )
+        return self._for_new_rows(X, tasks.all_costs, self._fitted.costs(own_units=True), self._fitted.order)
+
+    def notes(self, X: Any) -> list[str]:
+        """What `predict` warns of, such as unseen categories and drift. A lazy `predict` cannot warn."""
+        return open_source(X).encode(*self._encoding()).notes.warnings()
 
     def score(self, X: Any, y: None = None, sample_weight: Any = None) -> float:
         """Minus the total dissimilarity of the rows to their prototypes, so that higher is better."""
-        _, table = self._encode(X, sample_weight)
+        table = self._encode(X, sample_weight)
         costs = table.backend.upload(self._model.costs(own_units=True))
         return -float(reduce(add, table.map(tasks.total_cost, costs)))
 
@@ -157,7 +166,7 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin,
         from gpuclust.core.choosing.stability import cluster_stability
 
         checks.whole_number("n_resamples", n_resamples, 1)
-        (_, table), model, seed = self._encode(X), self._model, checks.seed(self.random_state)
+        table, model, seed = self._encode(X), self._model, checks.seed(self.random_state)
         rows = draw_sample(table, cpu_backend(), sample_size(model.solution.k), seed).rows
         sample = Sample.of(cpu_backend(), rows, table.layout.level_counts)
         scores = cluster_stability(
@@ -170,7 +179,7 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin,
         from gpuclust.report.profile import build_profile
 
         check_is_fitted(self)
-        return build_profile(self, X)
+        return build_profile(self, None if X is None else open_source(X).in_memory())
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model to one file, which `gpuclust.load` opens on any machine."""
@@ -227,6 +236,11 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin,
         check_is_fitted(self)
         return self._model
 
+    def __getstate__(self) -> dict[str, Any]:
+        """Device arrays come to the host, and lazy labels, whose graph holds the data, stay behind."""
+        state = super().__getstate__().items()
+        return {name: _on_host(value) for name, value in state if not is_lazy(value)}
+
     def __sklearn_is_fitted__(self) -> bool:
         return "_model" in vars(self)
 
@@ -267,7 +281,7 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin,
         schema, table, _ = encoded
         init = self.init
         if not isinstance(init, str):
-            init = Backend(array_module(init)).download(schema.encode(init).rows)
+            init = schema.encode(_on_host(init)).rows
         sample = draw_sample(table, cpu_backend(), sample_size(self._check_size(table, init)), seed)
         columns = Columns(table.layout, table.backend)
         measure = Measure(
@@ -280,12 +294,15 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin,
         if measure.dissimilarity.needs_level_totals:
             whole = Statistics.of_tally(reduce(add, table.map(tasks.whole_tally, table.layout)), columns)
             measure = replace(measure, level_totals=whole.on_host().counts[0])
-        return Problem(schema, table, sample, measure, init, seed)
+        return Problem(encoded, sample, measure, init, seed)
 
     def _gamma(self, sample: Sample) -> float:
         # Eq. 26 balances its two parts itself.
         balanced = sample.layout.n_numeric and not DISSIMILARITIES[self.dissimilarity].shared
         return balanced_gamma(sample.total) if balanced else 1.0
+
+    def _admit(self, n_rows: int, n_numeric: int) -> None:
+        """Refuse a table in partitions before it is encoded."""
 
     def _check_size(self, table: Partitions, init: str | Rows) -> int:
         """Refuse work that is past a limit, and return the highest k that was asked for."""
@@ -300,20 +317,40 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin,
             return []
         return [f"The clusters cycled after {self.n_iter_} passes; the best state seen was kept."]
 
-    def _encode(self, X: Any, sample_weight: Any = None) -> tuple[Source, Partitions]:
-        model, source = self._fitted, open_source(X, sample_weight)
+    def _encoding(self) -> tuple[Schema, Layout, str]:
+        return self._fitted.schema, self._fitted.measure.columns.layout, self.backend
+
+    def _encode(self, X: Any, sample_weight: Any = None) -> Partitions:
+        with self._named_in_errors():
+            _, table, notes = open_source(X, sample_weight).encode(*self._encoding())
+        _warn(*notes.warnings())
+        return table
+
+    def _for_new_rows(self, X: Any, task: Callable[..., Any], *arguments: Any) -> Any:
+        with self._named_in_errors():
+            results, notes = open_source(X).for_new_rows(*self._encoding(), task, *arguments)
+        _warn(*notes.warnings())
+        return results
+
+    @contextmanager
+    def _named_in_errors(self) -> Iterator[None]:
+        """In a pipeline, say which step the table does not suit."""
         try:
-            encoded = source.encode(model.schema, model.measure.columns.layout, self.backend)
-        except InputError as error:  # in a pipeline, say which step it was
-            raise InputError(str(error).replace("the model is", f"{type(self).__name__} is")) from None
-        _warn(*encoded.notes.warnings())
-        return source, encoded.table
+            yield
+        except InputError as error:
+            error.args = (str(error).replace("the model is", f"{type(self).__name__} is"),)
+            raise
 
 
-def _labels(source: Source, table: Partitions, model: Model) -> Any:
-    return source.for_each_row(table, tasks.labels, model.costs(), model.numbering)
+def _on_host(value: Any) -> Any:
+    xp = array_module(value)
+    return value if xp is np else xp.asnumpy(value)
 
 
 def _warn(*messages: str) -> None:
+    """Warn at the line of the user's code that called us."""
+    level, frame = 1, sys._getframe()
+    while frame.f_back and frame.f_globals.get("__name__", "").startswith(("gpuclust.", "sklearn.")):
+        level, frame = level + 1, frame.f_back
     for message in messages:
-        warnings.warn(message, GpuclustWarning, stacklevel=3)
+        warnings.warn(message, GpuclustWarning, stacklevel=level)

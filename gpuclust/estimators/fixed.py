@@ -11,7 +11,6 @@ from gpuclust.core.sampling import Sample
 from gpuclust.errors import InputError
 from gpuclust.estimators import checks
 from gpuclust.estimators.base import Clusterer, Problem
-from gpuclust.estimators.model import Model
 
 
 @dataclass(eq=False, repr=False)
@@ -29,12 +28,10 @@ class FixedK(Clusterer):
         return int(self.n_clusters)
 
     def _solve(self, problem: Problem) -> dict[str, Any]:
-        schema, table, sample, measure, init, seed = problem
+        encoded, sample, measure, init, seed = problem
         effort = fixed_k.Effort(init, self.n_init, self.max_iter, seed)
-        solution = fixed_k.cluster(table, sample, measure, int(self.n_clusters), effort)
-        return {
-            "_model": Model(schema, measure.on_host(), solution, isinstance(init, Rows), table.backend.name)
-        }
+        solution = fixed_k.cluster(encoded.table, sample, measure, int(self.n_clusters), effort)
+        return {"_model": problem.model(measure, solution)}
 
     def _cautions(self) -> list[str]:
         cautions = super()._cautions()

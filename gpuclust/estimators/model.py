@@ -27,6 +27,7 @@ class Model:
     ----------
     keep_order : the clusters came from rows given as `init`, and are not sorted by size.
     backend : the name of the backend that fitted it.
+    n_rows, clipped_rows : how many rows it was fitted to, and in how many a far number was clipped.
     """
 
     schema: Schema
@@ -34,6 +35,8 @@ class Model:
     solution: Solution
     keep_order: bool
     backend: str
+    n_rows: int = 0
+    clipped_rows: int = 0
 
     @cached_property
     def order(self) -> NDArray[np.intp]:

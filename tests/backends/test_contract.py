@@ -27,7 +27,9 @@ def random_case(shape, shared):
     rng = np.random.default_rng([n, shared])
     n_levels, awkward = sum(level_counts), n % 4 == 3
     numbers = rng.normal(size=(n, r)).astype(np.float32)
-    codes = (rng.random((n, len(level_counts))) * level_counts).astype(int) + np.cumsum([0, *level_counts])[:-1]
+    codes = (rng.random((n, len(level_counts))) * level_counts).astype(int) + np.cumsum([0, *level_counts])[
+        :-1
+    ]
     if awkward:
         numbers[rng.random(numbers.shape) < 0.2] = np.nan
         codes[rng.random(codes.shape) < 0.2] = n_levels
@@ -92,7 +94,9 @@ def test_a_pass_tallies_the_nearest_clusters_whatever_it_remembers(backend, shap
         fresh = backend.download(backend.accumulate(held, labels, step.k, layout))
         expected = formula_tally(rows, backend.download(labels), step.k, layout)
         np.testing.assert_allclose(fresh / layout.units, expected, rtol=1e-12, atol=1e-12)
-        total_cost = np.sum(backend.download(lowest) * np.float64(1 if rows.weights is None else rows.weights))
+        total_cost = np.sum(
+            backend.download(lowest) * np.float64(1 if rows.weights is None else rows.weights)
+        )
         assert backend.download(totals.shared_cost) / layout.units[0] == pytest.approx(total_cost * shared)
         returned.append((totals.tally, fresh))
     for tally, fresh in returned:

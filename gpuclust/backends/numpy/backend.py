@@ -1,5 +1,6 @@
 """Launchers: lay the arguments out for the CPU kernels, and share the rows among threads."""
 
+import ctypes
 import threading
 from collections import defaultdict
 from collections.abc import Callable
@@ -28,7 +29,7 @@ LEAST_STEPS_FOR_BOUNDS = 200_000
 _NO_FLOATS = np.empty(0, np.float32)
 _NO_WEIGHTS = np.empty(0, np.float64)
 _NO_BOUNDS = Bounds(_NO_FLOATS, _NO_FLOATS, 0.0)
-_NO_SHARES = (False, 0, 0.0, 0.0, _NO_FLOATS, _NO_FLOATS, _NO_FLOATS.reshape(0, 0, LANES))
+_NO_SHARES = (False, 0, 0.0, 0.0, *[_NO_FLOATS.reshape(0, 0, LANES)] * 3)
 
 
 @dataclass
@@ -47,16 +48,18 @@ class NumpyBackend(Backend):
         return Rows(_plain(rows.numbers), _plain(rows.codes), weights, rows.complete)
 
     def costs(self, rows: Rows, costs: Costs) -> Array:
-        table, prices = self._table(rows), _prices(costs)
+        table, prices = self._table(rows), _prices(rows, costs)
         padded = np.empty((len(rows), len(prices.centres) * LANES), np.float32)
         _share_rows(rows, costs.k, lambda *span: row_kernels.costs(table, prices, padded, *span))
         return padded[:, : costs.k]
 
     def nearest(self, rows: Rows, costs: Costs) -> tuple[Array, Array]:
-        table, prices = self._table(rows), _prices(costs)
+        table, prices = self._table(rows), _prices(rows, costs)
         labels, lowest = np.empty(len(rows), np.int32), np.empty(len(rows), np.float32)
         _share_rows(
-            rows, costs.k, lambda *span: row_kernels.nearest(table, prices, labels, lowest, Scratch.new(), *span)
+            rows,
+            costs.k,
+            lambda *span: row_kernels.nearest(table, prices, labels, lowest, Scratch.new(), *span),
         )
         return labels, lowest
 
@@ -70,8 +73,10 @@ class NumpyBackend(Backend):
     def assign(self, rows: Rows, costs: Costs, layout: Layout, memo: Memo) -> Totals:
         last, memo.state = memo.state, None  # an interrupted pass leaves nothing behind
         if last is None or len(last.tally) != costs.k:
-            last = LastPass(np.full(len(rows), UNASSIGNED, np.int32), np.zeros((costs.k, layout.width), np.int64))
-        table, prices, changes = self._table(rows), _prices(costs), _ThreadTallies(costs.k, layout)
+            last = LastPass(
+                np.full(len(rows), UNASSIGNED, np.int32), np.zeros((costs.k, layout.width), np.int64)
+            )
+        table, prices, changes = self._table(rows), _prices(rows, costs), _ThreadTallies(costs.k, layout)
         bounds = _bounds(rows, costs, last)
 
         def assign_span(start: int, stop: int) -> int:
@@ -112,7 +117,9 @@ class NumpyBackend(Backend):
 
     def _table(self, rows: Rows) -> Table:
         rows = self.hold(rows)
-        return Table(rows.numbers, rows.codes, _NO_WEIGHTS if rows.weights is None else rows.weights, rows.complete)
+        return Table(
+            rows.numbers, rows.codes, _NO_WEIGHTS if rows.weights is None else rows.weights, rows.complete
+        )
 
 
 class _ThreadTallies:
@@ -163,24 +170,32 @@ def _bounds(rows: Rows, costs: Costs, last: LastPass) -> Bounds:
     return last.bounds._replace(drift=(drift * (1 + 1e-6)).astype(np.float32))
 
 
-def _prices(costs: Costs) -> Prices:
-    padding = _tiled(np.zeros((1, costs.k), np.float32), spare=np.inf)
+def _prices(rows: Rows, costs: Costs) -> Prices:
+    centres = _tiled(np.concatenate([costs.centres.T, np.zeros((1, costs.k), np.float32)]), spare=np.inf)
     shares: tuple[Any, ...] = _NO_SHARES
     if costs.shares is not None:
-        middle, spread, level_sums = costs.denominators()
-        lanes = _tiled(np.broadcast_to(level_sums[:, None], (len(level_sums), LANES)))
-        shares = (True, costs.k, *map(float, costs.shares), middle, spread, lanes)
-    return Prices(_tiled(costs.centres.T), _tiled(costs.table), padding, _plain(costs.scales), *shares)
+        shares = (True, costs.k, *map(float, costs.shares), *map(_in_every_lane, costs.denominators()))
+    plain = bool(rows.complete and (costs.scales == 1).all())
+    return Prices(centres, _tiled(costs.table), _in_every_lane(costs.scales), plain, *shares)
+
+
+def _in_every_lane(values: Array) -> Array:
+    lanes = _aligned(1, len(values))
+    lanes[0] = values[:, None]
+    return lanes
+
+
+def _aligned(tiles: int, lines: int) -> Array:
+    """Float32 (tiles, lines, LANES), placed so that no load straddles two cache lines."""
+    buffer = np.empty((tiles * lines + 1) * LANES, np.float32)
+    offset = -ctypes.addressof(ctypes.c_char.from_buffer(buffer.data)) // 4 % LANES
+    return buffer[offset : offset - LANES].reshape(tiles, lines, LANES)
 
 
 def _tiled(matrix: Array, spare: float = 0.0) -> Array:
-    """(lines, n) as float32 (tiles, lines, LANES), aligned so that no load straddles two cache lines."""
-    lines, n = matrix.shape
-    whole, rest = divmod(n, LANES)
-    size = (whole + bool(rest)) * lines * LANES
-    buffer = np.empty(size + LANES, np.float32)
-    offset = -buffer.__array_interface__["data"][0] // 4 % LANES
-    tiled = buffer[offset : offset + size].reshape(whole + bool(rest), lines, LANES)
+    """(lines, n) as (tiles, lines, LANES)."""
+    lines, (whole, rest) = len(matrix), divmod(matrix.shape[1], LANES)
+    tiled = _aligned(whole + bool(rest), lines)
     if whole:
         tiled[:whole] = matrix[:, : whole * LANES].reshape(lines, whole, LANES).swapaxes(0, 1)
     if rest:

@@ -13,7 +13,7 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
+from numba.core import cgutils, typing
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 ROWS = 4
@@ -51,14 +51,14 @@ class Emitter:
             return Cells(self, numba_type, value)
         if isinstance(numba_type, BlockType | types.UniTuple):
             return cgutils.unpack_tuple(self.builder, value, ROWS)
-        if isinstance(numba_type, types.Float):
-            return self.context.cast(self.builder, value, numba_type, types.float32)
         return value
 
     def shuffle(self, first: Any, second: Any, lanes: list[int]) -> Any:
         return self.builder.shuffle_vector(first, second, ir.Constant(_INTS, lanes))
 
     def splat(self, scalar: Any) -> Any:
+        if scalar.type != _FLOATS.element:
+            scalar = self.builder.fptrunc(scalar, _FLOATS.element)
         vector = self.builder.insert_element(ir.Constant(_FLOATS, None), scalar, _INT(0))
         return self.shuffle(vector, vector, [0] * LANES)
 
@@ -122,13 +122,16 @@ def operation(result: Any) -> Callable[[Callable[..., Any]], Any]:
         def codegen(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
             return Emitter(context, builder).run(emit, signature, arguments)
 
+        def typed(*arguments: Any) -> tuple[Any, Any]:
+            return typing.signature(result, *arguments), codegen
+
         # Numba reads the number of arguments from the typing function's own signature.
         typers: list[Callable[..., Any]] = [
-            lambda _, a: (result(a), codegen),
-            lambda _, a, b: (result(a, b), codegen),
-            lambda _, a, b, c: (result(a, b, c), codegen),
-            lambda _, a, b, c, d: (result(a, b, c, d), codegen),
-            lambda _, a, b, c, d, e: (result(a, b, c, d, e), codegen),
+            lambda _, a: typed(a),
+            lambda _, a, b: typed(a, b),
+            lambda _, a, b, c: typed(a, b, c),
+            lambda _, a, b, c, d: typed(a, b, c, d),
+            lambda _, a, b, c, d, e: typed(a, b, c, d, e),
         ]
         return intrinsic(typers[emit.__code__.co_argcount - 2])
 
@@ -141,7 +144,9 @@ def _overload_operator(symbol: Any, instruction: str) -> None:
 
     type_callable(symbol)(lambda _: lambda a, b: block if a == b == block else None)
     lower_builtin(symbol, BlockType, BlockType)(
-        lambda context, builder, signature, arguments: Emitter(context, builder).run(emit, signature, arguments)
+        lambda context, builder, signature, arguments: Emitter(context, builder).run(
+            emit, signature, arguments
+        )
     )
 
 
@@ -151,6 +156,12 @@ _overload_operator(operator.mul, "fmul")
 
 
 # Making blocks. `rows` is a tuple of four row numbers, and `tiled` has the shape (tiles, lines, LANES).
+
+
+@operation(types.UniTuple(types.uint64, ROWS))
+def four(e: Emitter, picks: Cells, first: Any) -> Any:
+    """``tuple(picks[first : first + 4])``, to use as `rows`."""
+    return [picks.scalar(e.builder.add(first, first.type(row))) for row in range(ROWS)]
 
 
 @operation(block)

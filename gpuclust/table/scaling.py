@@ -7,6 +7,14 @@ from numpy.typing import NDArray
 
 TAIL = 0.01
 CLIP = 3.0
+FEW_ROWS = 10  # from here on at least one row is winsorised at each end, or one typo would set the scale
+
+# A distant group is spared from clipping. It needs so many rows and such a share of them, and an empty
+# stretch before it of so many sd, in which it would have put so many rows at its own density.
+GROUP_ROWS = 5
+GROUP_SHARE = 0.002
+GROUP_GAP = 2.0
+GROUP_CONTRAST = 10.0
 
 
 class Scale(NamedTuple):
@@ -21,14 +29,41 @@ class Scale(NamedTuple):
 def robust_scale(values: NDArray[np.float64], weights: NDArray[np.float64]) -> Scale:
     """Mean and sd of the values winsorised at 1% and 99%, and limits 3 sd from that mean.
 
-    `values` are sorted, not all equal, and already shifted and scaled so that their squares are finite.
-    `weights` are positive.
+    A limit moves out if a group of rows lies beyond it. `values` are sorted, not all equal, and already
+    shifted and scaled so that their squares are finite. `weights` are positive.
     """
-    reached = np.cumsum(weights)
+    rows = weights / weights.mean() if np.any(weights % 1) else weights  # whole weights are repeated rows
+    reached = np.cumsum(rows)
     total = reached[-1]
-    first, last = np.searchsorted(reached, (TAIL * total, (1 - TAIL) * total))
-    if values[first] < values[last]:  # else nearly all values are equal, and the tails are all there is
-        values = values.clip(values[first], values[last])
-    centre = float(weights @ values / total)
-    spread = float(np.sqrt(weights @ (values - centre) ** 2 / total))
-    return Scale(centre, spread, centre - CLIP * spread, centre + CLIP * spread)
+    tail = max(TAIL * total, 1.5 if total >= FEW_ROWS else 0)
+    first, last = np.searchsorted(reached, (tail, total - tail))
+    # If nearly all values are equal, the tails are all there is.
+    tamed = values.clip(values[first], values[last]) if values[first] < values[last] else values
+    centre = float((rows * tamed).sum() / total)
+    spread = float(np.sqrt((rows * (tamed - centre) ** 2).sum() / total))
+
+    lower, upper = values[np.searchsorted(reached, (0.25 * total, 0.75 * total))]
+    low = high = CLIP
+    if lower < upper:  # else the column is mostly one value, and any other would pass for a distant group
+        scores = (values - centre) / spread
+        low, high = _upper_limit(-scores[::-1], rows[::-1]), _upper_limit(scores, rows)
+    return Scale(centre, spread, centre - low * spread, centre + high * spread)
+
+
+def _upper_limit(scores: NDArray[np.float64], rows: NDArray[np.float64]) -> float:
+    """3 sd, unless a compact group of differing values lies beyond an empty stretch.
+
+    Then the limit is the group's far edge, but no further than where the group would weigh as much as
+    all other rows. A typo is too few rows for that, a code like 99999 too few values, and a long tail
+    has no such edge.
+    """
+    total, start = rows.sum(), max(1, int(np.searchsorted(scores, CLIP, side="right")))
+    for first in start + np.flatnonzero(np.diff(scores[start - 1 :]) > GROUP_GAP):
+        group, reached = scores[first:], np.cumsum(rows[first:])
+        size, gap = reached[-1], scores[first] - scores[first - 1]
+        if size < max(GROUP_ROWS, GROUP_SHARE * total):
+            break
+        lower, upper = group[np.searchsorted(reached, (0.25 * size, 0.75 * size))]
+        if 0 < upper - lower < gap * min(1, size / 2 / GROUP_CONTRAST):
+            return float(max(CLIP, min(upper + 3 * (upper - lower), np.sqrt(total / size))))
+    return CLIP

@@ -1,25 +1,42 @@
-"""The search for k: sweep, score every level, choose one."""
+"""The search for k: test for structure, weigh the columns, sweep, choose a level and judge it."""
 
 import math
 from dataclasses import dataclass
-from typing import Literal
-
-import numpy as np
+from functools import cached_property
+from typing import NamedTuple
 
 from gpuclust.backends.partitions import Partitions
-from gpuclust.core import validity
+from gpuclust.core.choosing.criteria import (
+    CRITERIA,
+    EXACT,
+    LOOKAHEAD,
+    Scores,
+    ranking,
+    score_levels,
+    sharpness,
+)
+from gpuclust.core.choosing.evidence import Evidence
+from gpuclust.core.choosing.surveyor import Surveyor
+from gpuclust.core.choosing.verdict import Verdict, explain
+from gpuclust.core.choosing.weights import find_structure, learn_measure
 from gpuclust.core.fixed_k import refine_table
 from gpuclust.core.measure import Measure
 from gpuclust.core.sampling import Sample
 from gpuclust.core.seeding import seed_prototypes
+from gpuclust.core.statistics import Statistics
 from gpuclust.core.sweep import Level, Settings, sweep
+from gpuclust.hashing import derive_seed
+from gpuclust.limits import MAX_PROTOTYPE_CELLS
 
-Verdict = Literal["distinct", "continuum", "none"]
+__all__ = ["CRITERIA", "Choice", "search"]
 
-CRITERIA = ("auto", "cum", "silhouette", "calinski_harabasz", "bic")
 FIRST_CEILING = 32
-SILHOUETTE_ROWS = 2_500
+LAST_CEILING = 256
+ROWS_A_CLUSTER = 5  # on average, at the top of a sweep
+NEAR_CEILING = 0.7
 SWEEP_TOLERANCE = 1e-4
+
+Levels = dict[int, Level]
 
 
 @dataclass(frozen=True)
@@ -35,8 +52,8 @@ class Choice:
     """
 
     measure: Measure
-    levels: dict[int, Level]
-    scores: dict[str, dict[int, float]]
+    levels: Levels
+    scores: Scores
     k: int
     runner_up: int | None
     verdict: Verdict
@@ -46,57 +63,138 @@ class Choice:
 
 def search(table: Partitions, sample: Sample, measure: Measure, settings: Settings) -> Choice:
     """Sweep and choose. `measure` is on the table's backend."""
-    published = settings.removal == "sbae"  # exact by definition, so never on a sample
-    on_sample = not (sample.whole or published)
-    stage, stage_measure = (sample.table, measure.on(sample.columns)) if on_sample else (table, measure)
-    root = math.isqrt(table.n_rows)
-    ceiling = settings.k_max or max(settings.k_min, root if published else min(FIRST_CEILING, root + 4))
-    start = seed_prototypes(sample, measure, ceiling, settings.init, settings.seed)
-    levels = sweep(stage, stage_measure, start, 1, settings, 0.0 if published else SWEEP_TOLERANCE)
+    searcher = _Searcher(table, sample, measure, settings)
+    for ceiling in searcher.ceilings():
+        outcome = searcher.rank(searcher.best_sweep(ceiling))
+        if not outcome.cramped:
+            break
 
-    scores = score_levels(levels, sample, measure, settings.seed)
-    sign = -1 if settings.criterion == "bic" else 1
-    merit = scores["sharpness" if settings.criterion == "auto" else settings.criterion]
-    candidates = [k for k in sorted(levels) if k >= settings.k_min and not math.isnan(merit[k])]
-    ranked = sorted(candidates, key=lambda k: -sign * merit[k]) or [min(max(levels), settings.k_min)]
-    k = ranked[0]
-    if on_sample:
-        refined = refine_table(table, measure, levels[k].solution, settings.max_iter)
+    levels = {k: level for k, level in outcome.levels.items() if k <= (settings.k_max or k)}
+    k = min(outcome.ranked[0], max(levels))
+    runner_up = next((other for other in outcome.ranked if other != k and other in levels), None)
+    at_ceiling = settings.k_min < k == settings.k_max if settings.k_max else outcome.cramped
+    verdict = searcher.verdict(levels[k])
+    grounds = "k_max" if k == settings.k_max and k < outcome.ranked[0] else outcome.grounds
+    reason = explain(verdict, k, grounds, table.n_rows, all_equal=searcher.all_equal(levels))
+    sharp = sharpness(outcome.levels, searcher.measure, len(searcher.evidence))
+    scores = searcher.scores(levels) | {"sharpness": {j: sharp[j] for j in levels}}
+
+    if searcher.stage is not table:
+        refined = refine_table(table, searcher.measure, levels[k].solution, settings.max_iter)
         levels = {
             j: Level(level.solution.scaled(sample.expansion), level.merge) for j, level in levels.items()
         }
         levels[k] = Level(refined, levels[k].merge)
-    runner_up = ranked[1] if len(ranked) > 1 else None
-    verdict: Verdict = "none" if k == 1 else "continuum"
-    reason = f"The score is best at {k} clusters."
-    return Choice(measure.on_host(), levels, scores, k, runner_up, verdict, reason, k == settings.k_max)
+    return Choice(searcher.measure.on_host(), levels, scores, k, runner_up, verdict, reason, at_ceiling)
 
 
-def score_levels(
-    levels: dict[int, Level], sample: Sample, measure: Measure, seed: int
-) -> dict[str, dict[int, float]]:
-    rows, cpu = sample.smaller(SILHOUETTE_ROWS, seed).rows, sample.backend
-    scores: dict[str, dict[int, float]] = {}
-    scatter = {}
-    for k, (solution, _) in levels.items():
-        clusters = solution.clusters
-        measure = measure.on(clusters.columns)
-        labels = cpu.nearest(rows, measure.costs(solution.prototypes))[0]
-        scatter[k] = float(measure.scatter(clusters).sum())
-        for name, value in {
-            "cum": validity.category_utility(clusters, measure),
-            "silhouette": validity.silhouette(cpu, rows, labels, clusters, measure),
-            "calinski_harabasz": validity.calinski_harabasz(clusters, measure),
-            "bic": validity.bic(clusters),
-        }.items():
-            scores.setdefault(name, {})[k] = value
-    floor, top = 1e-9 * scatter[1] + 1e-300, max(levels)
-    gain = {
-        k: max(float(np.log((scatter[k - 1] + floor) / (scatter[k] + floor))), 1e-3)
-        for k in range(2, top + 1)
-    }
-    scores["sharpness"] = {
-        k: gain[k] / max(gain[j] for j in range(k + 1, top + 1)) if 2 <= k <= top - 3 else math.nan
-        for k in levels
-    }
-    return scores
+class _Outcome(NamedTuple):
+    """One sweep, its candidates with the best first, what ranked them, and whether it began too low."""
+
+    levels: Levels
+    ranked: list[int]
+    grounds: str
+    cramped: bool = False
+
+
+class _Searcher:
+    def __init__(self, table: Partitions, sample: Sample, given: Measure, settings: Settings) -> None:
+        self.sample, self.given, self.settings = sample, given, settings
+        self.exact = settings.removal == "sbae"  # by definition, so never on a sample
+        self.stage = table if sample.whole or self.exact else sample.table
+        self.evidence = Evidence.draw(sample.rows, given, settings.seed)
+        self.structure = find_structure(self.evidence)
+        self.measure = given
+        if settings.learn_weights:
+            self.measure = learn_measure(given, self.structure, self.evidence, sample.backend, settings.seed)
+        self.stage_measure = self.measure if self.stage is table else self.measure.on(sample.columns)
+
+    @cached_property
+    def surveyor(self) -> Surveyor:
+        return Surveyor(self.evidence, self.sample.backend, self.measure, self.settings.seed)
+
+    def ceilings(self) -> list[int]:
+        """Where successive sweeps start, for as long as the answer is near the top."""
+        k_min, k_max, n_rows = self.settings.k_min, self.settings.k_max, len(self.evidence)
+        if self.exact:
+            return [k_max or max(k_min, math.isqrt(self.stage.n_rows))]
+        if k_max and (self.settings.criterion != "auto" or not isinstance(self.settings.init, str)):
+            return [k_max]
+        # The default rule judges a k by the levels above it, so it looks past the user's ceiling too.
+        storable = math.isqrt(2 * MAX_PROTOTYPE_CELLS // self.stage.layout.width)
+        roomy = min(storable, max(math.isqrt(n_rows) + LOOKAHEAD, n_rows // ROWS_A_CLUSTER))
+        ceilings = [max(min(FIRST_CEILING, roomy), (k_max or k_min) + LOOKAHEAD)]
+        while ceilings[-1] < min(roomy, LAST_CEILING):
+            ceilings.append(min(2 * ceilings[-1], roomy, LAST_CEILING))
+        return ceilings
+
+    def best_sweep(self, ceiling: int) -> Levels:
+        """Of `n_init` sweeps, the one whose inertia is lowest over all levels."""
+        init, first_seed = self.settings.init, self.settings.seed
+        repeats = self.settings.n_init if isinstance(init, str) and init != "cao" else 1
+        seeds = [first_seed, *(derive_seed(first_seed, "sweep", repeat) for repeat in range(1, repeats))]
+        starts = (seed_prototypes(self.sample, self.measure, ceiling, init, seed) for seed in seeds)
+        return min(
+            map(self._sweep, starts),
+            key=lambda levels: (-len(levels), sum(level.solution.inertia for level in levels.values())),
+        )
+
+    def scores(self, levels: Levels) -> Scores:
+        return score_levels(levels, self.sample, self.measure, self.given, self.settings.seed)
+
+    def rank(self, levels: Levels) -> _Outcome:
+        criterion, k_min = self.settings.criterion, self.settings.k_min
+        as_published = self.exact and criterion == "cum"
+        if not (self.structure.found or as_published):
+            return _Outcome(levels, [k_min], "k_min")
+        if criterion == "auto":
+            return self._by_drops_and_gaps(levels)
+        ranked = ranking(self.scores(levels)[criterion], k_min, lower_is_better=criterion == "bic") or [k_min]
+        return _Outcome(levels, ranked, criterion, self._near_ceiling(ranked[0], levels))
+
+    def verdict(self, level: Level) -> Verdict:
+        if not self.structure.found:
+            return "none"
+        borders = self.surveyor.borders(level.solution.clusters)
+        return "distinct" if borders and (borders.distinct or self._is_exact(level)) else "continuum"
+
+    def all_equal(self, levels: Levels) -> bool:
+        return not self.surveyor.unexplained(levels[1].solution.clusters)
+
+    def _by_drops_and_gaps(self, levels: Levels) -> _Outcome:
+        """The sharpest drop, unless gaps part the rows into more groups, which fit them better."""
+        surveyor, k_min, top = self.surveyor, self.settings.k_min, levels[max(levels)]
+        ranked, grounds = ranking(sharpness(levels, self.measure, len(self.evidence)), 2) or [1], "auto"
+        finest = surveyor.borders(top.solution.clusters)
+        groups = surveyor.separate_groups(finest)
+        if groups is not None and groups.k >= ranked[0]:
+            at_drop = surveyor.gather(levels[ranked[0]].solution.clusters)
+            if surveyor.unexplained(groups) < surveyor.unexplained(at_drop):
+                grounds = "gaps" if groups.k > ranked[0] else grounds
+                levels, ranked = self._through(levels, groups), [groups.k, *ranked]
+        # With more groups than the sweep has clusters, most of its finest borders run through gaps.
+        crowded = finest is not None and finest.isolated.mean() > 0.5 and not self._is_exact(top)
+        cramped = bool(crowded) or self._near_ceiling(ranked[0], levels)
+        if ranked[0] < k_min:
+            ranked, grounds = [k_min, *ranked], "k_min"
+        return _Outcome(levels, [k for k in ranked if k >= k_min], grounds, cramped)
+
+    def _through(self, levels: Levels, groups: Statistics) -> Levels:
+        """The sweep, taken up again from `groups` if its own level of that size cuts through one."""
+        borders = self.surveyor.borders(levels[groups.k].solution.clusters)
+        if borders is not None and borders.isolated.all():
+            return levels
+        if groups.k + 1 in levels:  # its merge no longer leads to the next level
+            levels = levels | {groups.k + 1: Level(levels[groups.k + 1].solution)}
+        return levels | self._sweep(Statistics(groups.values, self.sample.columns))
+
+    def _sweep(self, start: Statistics) -> Levels:
+        tolerance = 0.0 if self.exact else SWEEP_TOLERANCE
+        return sweep(self.stage, self.stage_measure, start, 1, self.settings, tolerance)
+
+    def _is_exact(self, level: Level) -> bool:
+        """Whether every distinct row has a cluster of its own."""
+        return self.surveyor.unexplained(level.solution.clusters) < EXACT
+
+    def _near_ceiling(self, k: int, levels: Levels) -> bool:
+        return k > NEAR_CEILING * max(levels) and not self._is_exact(levels[max(levels)])

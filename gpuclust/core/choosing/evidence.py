@@ -1,0 +1,116 @@
+"""The small unweighted sample on which the table is tested for structure."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gpuclust.backends.arrays import Layout, Rows, code_dtype
+from gpuclust.core.measure import Measure
+from gpuclust.hashing import derive_seed, sample_positions
+
+MAX_ROWS = 4000  # holds 20 rows of a segment of 0.5%
+MIN_ROWS = 1000
+MAX_CELLS = 1_000_000  # wide tables get fewer rows
+SPIKE_RATIO = 3
+DISTANT = 3.5
+
+
+@dataclass(frozen=True)
+class Values:
+    """The distinct values of a numeric column.
+
+    Attributes
+    ----------
+    values, counts : in ascending order of value.
+    places : each row's index into them, or ``len(values)`` where the cell is missing.
+    """
+
+    values: NDArray[np.float64]
+    counts: NDArray[np.intp]
+    places: NDArray[np.intp]
+
+    @classmethod
+    def of(cls, column: NDArray[np.float32]) -> Self:
+        values, places, counts = np.unique(column, return_inverse=True, return_counts=True)
+        present = ~np.isnan(values)
+        return cls(values[present].astype(np.float64), counts[present], places)
+
+    @cached_property
+    def neighbour_counts(self) -> NDArray[np.intp]:
+        """How often the commoner of each value's two neighbours occurs."""
+        padded = np.concatenate([[1], self.counts, [1]])
+        return np.maximum(padded[:-2], padded[2:])
+
+    @cached_property
+    def spikes(self) -> NDArray[np.bool_]:
+        """Values far commoner than their neighbours: zeros, a code for "unknown", a clipped tail."""
+        return (self.counts > SPIKE_RATIO * self.neighbour_counts) & ~self._distant
+
+    @cached_property
+    def reach(self) -> NDArray[np.float64]:
+        """(2, values): how far below and above each value lie the numbers that were rounded to it.
+
+        That is half way to the next value, but a few ties do not reach across a wide gap.
+        """
+        steps = np.pad(np.diff(self.values), 1, mode="edge")
+        sides = np.stack([steps[:-1], steps[1:]])
+        reach = np.minimum(sides, self.counts * sides.min(axis=0)) / 2
+        return np.where(self._distant, 1e-3 * reach, reach * (self.counts > 1))
+
+    @cached_property
+    def _distant(self) -> NDArray[np.bool_]:
+        """Scaling clips at 3 sd, and lets only a real group of rows pile up further out."""
+        variance = self.counts @ self.values**2 / max(1, self.counts.sum())
+        return self.values**2 > DISTANT**2 * max(1, variance)
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """Host rows without weights.
+
+    Attributes
+    ----------
+    columns : the values of each numeric column.
+    in_use : for each column, numeric ones first, whether the user gave it any weight.
+    """
+
+    rows: Rows
+    layout: Layout
+    columns: tuple[Values, ...]
+    in_use: NDArray[np.bool_]
+
+    @classmethod
+    def draw(cls, sample: Rows, measure: Measure, seed: int) -> Self:
+        layout = measure.columns.layout
+        size = int(np.clip(MAX_CELLS // max(1, layout.n_numeric + layout.n_categorical), MIN_ROWS, MAX_ROWS))
+        drawn = sample[_draw_rows(sample, size, derive_seed(seed, "evidence"))]
+        rows = Rows(drawn.numbers, drawn.codes, complete=drawn.complete)
+        in_use = np.concatenate([measure.numeric_weights, measure.categorical_weights]) > 0
+        return cls(rows, Layout.of(rows, layout.level_counts), tuple(map(Values.of, rows.numbers.T)), in_use)
+
+    def numbers_only(self) -> Self:
+        rows = replace(self.rows, codes=np.zeros((len(self), 0), code_dtype(0)))
+        return replace(self, rows=rows, layout=Layout.of(rows, ()), in_use=self.in_use[: len(self.columns)])
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    @property
+    def false_alarm_rate(self) -> float:
+        """How often a test may find structure where there is none. Tiny tables get more leeway."""
+        return float(np.clip(1 / len(self), 0.005, 0.15))
+
+
+def _draw_rows(sample: Rows, size: int, seed: int) -> NDArray[np.int64]:
+    """Whole weights count as repeated rows. Others are rescaled to add up to the effective number of rows."""
+    if sample.weights is None:
+        return sample_positions(len(sample), size, seed)
+    weights = sample.weights
+    if np.any(weights % 1) or weights.sum() > 2**40:
+        shares = weights / weights.sum()
+        weights = shares * round(1 / (shares**2).sum())
+    ends = np.cumsum(weights)
+    return np.searchsorted(ends, sample_positions(round(ends[-1]), size, seed) + 0.5)

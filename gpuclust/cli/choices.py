@@ -98,7 +98,7 @@ class Outputs:
 
 
 def _same_file(output: str, other: str) -> bool:
-    first, second = Path(output), Path("/dev/stdin" if other == "-" else other)
+    first, second = Path(output), Path("/dev/stdin" if other == "-" else other).expanduser()
     if is_stream(first):
         return False
     if first.exists() and second.exists():

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 def cluster_table(table: Input, columns: ColumnChoices, method: MethodChoices, outputs: Outputs) -> Clusterer:
     check_fits(table, outputs)
     model = _estimator(method, column_arguments(columns, table.columns, outputs.quiet), not outputs.quiet)
-    weights = None if columns.row_weight is None else table.row_weights(columns.row_weight)
+    weights = None if columns.row_weight is None else table.row_weights(columns.row_weight, columns.decimal)
     model.fit(table.X, sample_weight=weights)
 
     write_labelled(table, model.labels_, outputs)

@@ -15,7 +15,7 @@ from gpuclust.errors import InputError
 from gpuclust.files.reading import read_table
 from gpuclust.files.writing import check_output, write_table
 from gpuclust.table.frames import as_table
-from gpuclust.table.reading import Reading
+from gpuclust.table.reading import read_numbers
 
 LABELS = "cluster"
 EARLIER_LABELS = "previous_cluster"
@@ -48,9 +48,9 @@ class Input:
     def n_rows(self) -> int:
         return len(self.X)
 
-    def row_weights(self, column: str) -> Any:
+    def row_weights(self, column: str, decimal: str | None) -> Any:
         table = as_table(self.X[[column]])
-        numbers = Reading("number").numbers(table[0], column, table.separator)
+        numbers = read_numbers(table[0], column, decimal, table.separator)
         weights = np.asarray(numbers.values, dtype=np.float64)
         if len(bad := np.flatnonzero(~(numbers.present() & (weights >= 0)))):
             cell = self.X[column].iloc[bad[0]]

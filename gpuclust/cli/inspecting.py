@@ -9,7 +9,7 @@ from rich.text import Text
 from gpuclust.cli.choices import ColumnChoices
 from gpuclust.cli.columns import column_arguments
 from gpuclust.cli.inputs import Input
-from gpuclust.cli.messages import printable
+from gpuclust.report.text import printable
 from gpuclust.table.fitting import inspect_columns
 from gpuclust.table.options import ColumnOptions
 

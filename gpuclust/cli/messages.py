@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from gpuclust.errors import GpuclustWarning
+from gpuclust.report.text import printable
 
 _RENAMED = {
     "column_weights": "--column-weight",
@@ -27,7 +28,7 @@ _ARGUMENT = re.compile(
     re.VERBOSE,
 )
 _ORDER_EXAMPLE = re.compile(rf"ordinal=\{{({_QUOTED}): \[(.*)\]\}}")
-_CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+_ASIDE = re.compile(r"( \(--[a-z-]+\)|: 0 sample\(s\) while .*)$")  # the flag again; scikit-learn's wording
 
 
 def say(line: str) -> None:
@@ -37,11 +38,6 @@ def say(line: str) -> None:
 def note(line: str, quiet: bool = False) -> None:
     if not quiet:
         say(with_flags(line))
-
-
-def printable(text: str) -> str:
-    """The text with line breaks and terminal commands spelled out."""
-    return _CONTROLS.sub(lambda control: repr(control[0])[1:-1], text)
 
 
 def with_flags(message: str) -> str:
@@ -56,7 +52,7 @@ def with_flags(message: str) -> str:
     def order(match: re.Match[str]) -> str:
         return f"--ordinal {match[1]}={match[2].replace(', ', ',')}"
 
-    message = re.sub(r" \(--[a-z-]+\)$", "", message)
+    message = _ASIDE.sub("", message)
     return _ARGUMENT.sub(flag, _ORDER_EXAMPLE.sub(order, message))
 
 

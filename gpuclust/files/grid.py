@@ -34,6 +34,7 @@ class Grid:
     header: Header
     batches: Iterable[pd.DataFrame]
     locate: Callable[[int], str]
+    notes: tuple[str, ...] = ()
 
 
 def tables(grid: Grid) -> Iterator[pd.DataFrame]:
@@ -42,7 +43,9 @@ def tables(grid: Grid) -> Iterator[pd.DataFrame]:
     names = [cell.strip() or f"column {position + 1}" for position, cell in enumerate(cells)]
     refuse_duplicates(names, grid.name)
     written = {name: cell for name, cell in zip(names, cells, strict=True) if name != cell and any(cells)}
-    notes = [f"Skipped {grid.header.titles} title row(s) above the header."] if grid.header.titles else []
+    notes = list(grid.notes)
+    if grid.header.titles:
+        notes.append(f"Skipped {grid.header.titles} title row(s) above the header.")
     unused: list[int] | None = None
     for batch, is_last in _marking_last(_without_blank_rows(grid.batches, notes)):
         is_first = unused is None
@@ -102,11 +105,12 @@ def _refuse_repeated_header(grid: Grid, batch: pd.DataFrame) -> None:
     names = {column: cell for column, cell in enumerate(grid.header.cells) if cell.strip()}
     if len(names) < 2 or any(map(str.isdecimal, names.values())):
         return
-    for column, name in names.items():
-        batch = batch[batch[column].isin([name])]
-        if batch.empty:
-            return
-    raise InputError(f"{grid.locate(batch.index[0])} repeats the header, as in joined files; delete it.")
+    # Where a name also occurs in other rows it is a value, as "milk" is under "milk" in a list of baskets.
+    matches = (np.flatnonzero(batch[column].isin([name])) for column, name in names.items())
+    if len(rows := next(matches)) and all(np.array_equal(rows, others) for others in matches):
+        raise InputError(
+            f"{grid.locate(batch.index[rows[0]])} repeats the header, as in joined files; delete it."
+        )
 
 
 def _ends_in_totals(batch: pd.DataFrame, whole: bool) -> bool:
@@ -124,7 +128,7 @@ def _ends_in_totals(batch: pd.DataFrame, whole: bool) -> bool:
     sums = (_is_sum(cell, above[column]) for column, cell in last[~gaps].items())
     if labelled:
         return any(sums)
-    return next(sums, False) and all(sums)
+    return len(above) > 3 and next(sums, False) and all(sums)  # among fewer, 1 + 2 = 3 is chance
 
 
 def _is_sum(cell: Any, above: pd.Series) -> bool:

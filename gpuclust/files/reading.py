@@ -28,7 +28,7 @@ def read_table(
     ----------
     path : a file, or "-" for standard input.
     sep, encoding : of a text file. By default they are found from its content.
-    sheet : of a workbook, by name or by number from 1. Needed only if several sheets hold cells.
+    sheet : of a workbook, by name or by number from 1. Needed only if several sheets hold tables.
     header_row : the line with the column names, counted from 1, or 0 if there is none.
         By default it is the first one below any titles.
 

@@ -13,7 +13,11 @@ from gpuclust.files.atomic import is_stream
 Format = Literal["text", "parquet", "excel"]
 
 _GZIP = b"\x1f\x8b"
-_SIGNATURES: dict[bytes, Format] = {b"PAR1": "parquet", b"PK\x03\x04": "excel", b"\xd0\xcf\x11\xe0": "excel"}
+_SIGNATURES: dict[bytes, Format] = {
+    b"PAR1\x15": "parquet",
+    b"PK\x03\x04": "excel",
+    b"\xd0\xcf\x11\xe0": "excel",
+}
 
 
 class Source:
@@ -33,7 +37,7 @@ class Source:
             self._compression = "gzip"
         if not (start := self._start()):
             raise InputError(f"{self.name} is empty.")
-        self.format = _SIGNATURES.get(start, "text")
+        self.format = next((kind for mark, kind in _SIGNATURES.items() if start.startswith(mark)), "text")
 
     def open(self) -> pa.NativeFile:
         """The uncompressed bytes, from the start."""
@@ -47,7 +51,7 @@ class Source:
 
     def _start(self) -> bytes:
         with self.open() as stream:
-            return bytes(stream.read(4))
+            return bytes(stream.read(8))
 
 
 def _content(path: str | os.PathLike[str]) -> Path | pa.Buffer:

@@ -27,7 +27,7 @@ _DTYPES = {
 def read_sheet(source: Source, sheet: str | int | None, header_row: int | None) -> Grid:
     try:
         with source.open_seekable() as file, CalamineWorkbook.from_filelike(file) as workbook:
-            chosen = _choose_sheet(workbook, sheet, source.name)
+            chosen, n_sheets = _choose_sheet(workbook, sheet, source.name), len(workbook.sheet_names)
             cells = chosen.to_python(skip_empty_area=False, preserve_errors=True)
     except CalamineError as error:
         raise InputError(f"{source.name} cannot be read as an Excel workbook: {error}.") from None
@@ -37,7 +37,8 @@ def read_sheet(source: Source, sheet: str | int | None, header_row: int | None) 
     header = find_header(texts, header_row, place)
     data = rows[header.last_line :]
     batch = pd.DataFrame({c: _column([row[c] for row in data]) for c in range(len(header.cells))})
-    return Grid(source.name, header, [batch], lambda number: f"{place} {header.last_line + 1 + number}")
+    notes = (f"Read the sheet {chosen.name!r}.",) if sheet is None and n_sheets > 1 else ()
+    return Grid(source.name, header, [batch], lambda row: f"{place} {header.last_line + 1 + row}", notes)
 
 
 def _choose_sheet(workbook: CalamineWorkbook, sheet: str | int | None, source_name: str) -> CalamineSheet:
@@ -50,6 +51,8 @@ def _choose_sheet(workbook: CalamineWorkbook, sheet: str | int | None, source_na
             about.name for about in workbook.sheets_metadata if about.visible == SheetVisibleEnum.Visible
         ]
         filled = [loaded for loaded in map(load, shown) if loaded.height]
+        longest = max((loaded.height for loaded in filled), default=0)
+        filled = [loaded for loaded in filled if loaded.width > 1 or loaded.height == longest]  # not notes
         if len(filled) > 1:
             listed = ", ".join(repr(loaded.name) for loaded in filled)
             raise InputError(f"{source_name} has the sheets {listed}; choose one with `sheet`.")

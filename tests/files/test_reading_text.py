@@ -124,6 +124,8 @@ def test_one_accent_settles_the_encoding_wherever_it_is(file, encoding, word, ro
         ("a,b\n?,n/a\n1,2\n3,4\n", [["a", "b"], ["?", "n/a"], ["1", "2"], ["3", "4"]]),
         ("firm,n\nBP,1\nEni,2\nTotal,9\n", [["firm", "n"], ["BP", "1"], ["Eni", "2"], ["Total", "9"]]),
         ("a,b,c\nx,1,2\ny,2,2\n,3,1\n", [["a", "b", "c"], ["x", "1", "2"], ["y", "2", "2"], ["", "3", "1"]]),
+        ("n,c\n1,x\n2,y\n3,\n", [["n", "c"], ["1", "x"], ["2", "y"], ["3", ""]]),
+        ("PAR1,PAR2\n1,2\n", [["PAR1", "PAR2"], ["1", "2"]]),
         ("a,b", [["a", "b"]]),
         ("a;b\n\n", [["a", "b"]]),
     ],
@@ -144,7 +146,7 @@ def test_files_that_only_look_odd_are_read(file, content, expected):
         ('a,b\n1,"Best" shop\n2,y\n', "line 2: a quote is opened"),
         ("a,b,c\nx,1,u\n\ny,2,v\nTotal,3,\n\n", "line 5 is a row of totals"),
         ("a,b\nx,1.5\ny,2\nGesamt:,3.5\n", "line 4 is a row of totals"),
-        ("a,b,c\nx,1,5\ny,2,6\n,3,11\n", "line 4 is a row of totals"),
+        ("a,b,c\nx,1,5\ny,2,6\nx,1,1\ny,4,2\n,8,14\n", "line 6 is a row of totals"),
         ("a,b\n1,2\n3,4\na,b\n5,6\n", "line 4 repeats the header"),
         ("5.1,3.5,x\n4.9,3.0,y\n4.7,3.2,z\n", "line 1 looks like data"),
         ("p,x,s\ne,x,y\np,b,s\n", "line 1 looks like data"),
@@ -176,6 +178,7 @@ def test_batches_refuse_what_only_a_later_batch_shows(file):
 
 
 def test_the_users_choices_win(file):
+    assert len(read_table(file("milk,tea\nmilk,tea\nmilk,\n"), header_row=1)) == 2
     assert cells(read_table(file("a, b;c, d\n1,5;2,5\n"), sep=";")) == [["a, b", "c, d"], ["1,5", "2,5"]]
     assert cells(read_table(file("a\tb\n1\t2\n"), sep="tab")) == [["a", "b"], ["1", "2"]]
     assert read_table(file("a,b\nЛидия,1\n".encode("cp1251")), encoding="cp1251")["a"][0] == "Лидия"

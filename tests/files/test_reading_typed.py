@@ -110,13 +110,19 @@ def test_one_of_several_sheets_must_be_chosen(tmp_path):
     assert [list(read_table(path, sheet=sheet)) for sheet in ("South", 2, "3")] == [["b"], ["a"], ["b"]]
 
 
+def test_a_sheet_of_notes_is_no_rival_to_the_table(tmp_path):
+    table = read_table(workbook(tmp_path / "in.xlsx", About=[["Made in May"]], Data=[["a", "b"], [1, 2]]))
+    assert list(table.columns) == ["a", "b"]
+    assert table.attrs["notes"] == ["Read the sheet 'Data'."]
+
+
 def test_excel_totals_are_refused_by_row(tmp_path):
     path = workbook(tmp_path / "in.xlsx", Data=[[], ["a", "n"], ["x", 1], [], ["y", 2], ["Total", 3]])
     with pytest.raises(InputError, match="sheet 'Data', row 6 is a row of totals"):
         read_table(path)
 
 
-@pytest.mark.parametrize("start", [b"PAR1", b"PK\x03\x04", b"\xd0\xcf\x11\xe0"])
+@pytest.mark.parametrize("start", [b"PAR1\x15", b"PK\x03\x04", b"\xd0\xcf\x11\xe0"])
 def test_a_damaged_file_is_refused(tmp_path, start):
     (tmp_path / "broken").write_bytes(start + bytes(100))
     with pytest.raises(InputError, match="broken"):

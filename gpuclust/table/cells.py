@@ -2,6 +2,7 @@
 
 import datetime
 import unicodedata
+from collections.abc import Iterable
 from functools import cached_property
 from numbers import Number
 from typing import Any, NamedTuple, TypeAlias
@@ -215,15 +216,22 @@ class Labels:
     def _factorize(self) -> None:
         if self._codes is not None:
             return
-        encoded = pc.dictionary_encode(self.text)
-        if isinstance(encoded, pa.ChunkedArray):
-            encoded = encoded.chunk(0) if encoded.num_chunks == 1 else encoded.combine_chunks()
+        encoded = in_one_piece(pc.dictionary_encode(self.text))
         indices = encoded.indices.fill_null(-1) if encoded.null_count else encoded.indices
         self._values = encoded.dictionary
         self._codes = indices.to_numpy().astype(index_dtype(len(self._values)), copy=False)
 
 
 Cells: TypeAlias = Numbers | Labels
+
+
+def in_one_piece(array: Any) -> Any:
+    """An Arrow array, chunked or not, as a plain one."""
+    if not isinstance(array, pa.ChunkedArray):
+        return array
+    if array.num_chunks < 2:
+        return array.chunk(0) if array.num_chunks else pa.nulls(0, array.type)
+    return array.combine_chunks()
 
 
 def spell(value: Any) -> str:
@@ -240,6 +248,11 @@ def spell(value: Any) -> str:
     if isinstance(value, datetime.datetime):
         return str(value).removesuffix(" 00:00:00")
     return str(pd.Timedelta(value) if isinstance(value, datetime.timedelta) else value)
+
+
+def spell_all(values: Iterable[Any]) -> list[str]:
+    """`spell` for each value, sparing plain text the call."""
+    return [value.strip() if type(value) is str and value.isascii() else spell(value) for value in values]
 
 
 def as_times(values: NDArray[Any], form: str, zone: str | None) -> Any:

@@ -10,6 +10,7 @@ from gpuclust.table.calibration import Sample
 COPY_CORRELATION = 0.99
 FEWEST_ROWS = 20  # fewer can agree by chance
 SCREEN_ROWS = 256
+SCREEN_QUANTILES = 32
 SCREEN_CORRELATION = 0.9
 CLOSE_CORRELATION = 0.988
 SCREEN_COLUMNS = 512
@@ -38,7 +39,8 @@ def _screen(samples: Sequence[Sample], step: int, least: float) -> dict[int, NDA
     ranks, present = np.empty(shape, np.float32), np.empty(shape, np.bool_)
     for line, sample in enumerate(samples):
         numbers = sample.numbers.take(slice(None, None, step))
-        below, up_to = (sample.sorted.searchsorted(numbers.values, side) for side in ("left", "right"))
+        quantiles = sample.sorted[:: 1 if step == 1 else max(1, len(sample.sorted) // SCREEN_QUANTILES)]
+        below, up_to = (quantiles.searchsorted(numbers.values, side) for side in ("left", "right"))
         ranks[line], present[line] = below + up_to, numbers.present()
     ranks *= present
     ranks -= ranks.sum(axis=1, keepdims=True) / np.maximum(1, present.sum(axis=1, keepdims=True))

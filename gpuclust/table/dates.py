@@ -13,7 +13,10 @@ from gpuclust.table.cells import Numbers
 
 ISO = "ISO8601"
 
-DURATION = re.compile(r"(?:-?\d+ days? \+?)?\d{1,2}:\d\d:\d\d(?:\.\d+)?|-?\d+ days?")
+# Two digits mean 1940 to 2039. Python's own rule would have anyone born before 1969 born a century later.
+YEAR_2040, CENTURY = 25_567, 36_525  # in days
+
+DURATION = re.compile(r"(?:-?\d+ days? \+?)?\d{1,2}:[0-5]\d(?::\d\d(?:\.\d+)?)?|-?\d+ days?")
 _ISO = re.compile(r"\d{4}-\d\d(?:-\d\d(?:[T ]\d\d:\d\d.*)?)?")
 _FIELD = r"(\d{1,4}|[A-Za-z]{3,9})"
 _DATE = re.compile(
@@ -48,13 +51,14 @@ def parse_dates(text: Any, date_format: str) -> Numbers:
                 times = pd.to_datetime(cells[unread], format=each, errors="coerce", utc=True, cache=False)
             except (ValueError, re.error) as error:
                 raise InputError(f"date_format {date_format!r} cannot be used: {error}") from None
-            days[unread] = Numbers.of_times(np.asarray(times.tz_convert(None))).values
+            found = Numbers.of_times(np.asarray(times.tz_convert(None))).values
+            days[unread] = found - CENTURY * (found >= YEAR_2040) if "%y" in each else found
     days[(cells == "now") | (cells == "today")] = np.nan
     return Numbers(days, form="date")
 
 
 def parse_durations(text: Any) -> Numbers:
-    text = pc.utf8_trim_whitespace(text)
+    text = pc.replace_substring_regex(pc.utf8_trim_whitespace(text), r"^(\d+:\d\d)$", r"\1:00")
     cells = np.where(pc.match_substring_regex(text, f"^(?:{DURATION.pattern})$"), text, "NaT")
     return Numbers.of_times(np.asarray(pd.to_timedelta(cells, errors="coerce")))
 

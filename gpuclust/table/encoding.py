@@ -1,6 +1,8 @@
 """Filling `Rows` from a table's columns, a cache-sized tile at a time."""
 
+import math
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -34,10 +36,9 @@ def encode_table(
     table: Table, numeric: Placed, categorical: Placed, weights: Array | None, *, training: bool
 ) -> Encoded:
     """Rows of the table, where the table is. New rows may have other formats, and may have drifted."""
-    xp, n_rows, habits = table.xp, table.n_rows, {}
-    if not training:
-        table.measure()
-        habits = _new_habits(table, numeric)
+    xp, n_rows = table.xp, table.n_rows
+    habits = {} if training else _new_habits(table, numeric)
+    table.measure()
 
     def read(placed: tuple[Column, int]) -> Any:
         column, cells = placed[0], table[placed[1]]
@@ -75,13 +76,20 @@ def encode_table(
         _transpose(block, codes[tile], xp)
         return sums, xp.count_nonzero(clipped_rows)
 
-    step = (TILE_CELLS if xp is np else DEVICE_TILE_CELLS) // min(GROUP_COLUMNS, max(4, len(numeric)))
-    filled = map_columns(fill, [slice(row, min(row + step, n_rows)) for row in range(0, n_rows, step)], table)
+    filled = map_columns(fill, _tiles(table, len(numeric)), table)
     sums = to_host(sum((tile_sums for tile_sums, _ in filled), xp.zeros((4, len(numeric)))))
     for (column, _), source, column_sums in zip(numeric, sources, sums.T.tolist(), strict=True):
         counts[column.name] = _number_counts(column, source, column_sums, training)
     notes = Notes(counts, int(sum(clipped_rows for _, clipped_rows in filled)))
     return Encoded(Rows(numbers, codes, weights, not any(source.extent.missing for source in sources)), notes)
+
+
+def _tiles(table: Table, n_numeric: int) -> list[slice]:
+    """Equal stretches of rows, an even number of them so that threads finish together."""
+    cells = TILE_CELLS if table.xp is np else DEVICE_TILE_CELLS
+    longest = cells // min(GROUP_COLUMNS, max(4, n_numeric))
+    count = 1 if table.n_rows <= longest else 2 * math.ceil(table.n_rows / longest / 2)
+    return [slice(*ends) for ends in pairwise(table.n_rows * tile // count for tile in range(count + 1))]
 
 
 def _new_habits(table: Table, numeric: Placed) -> dict[int, Habits]:

@@ -13,7 +13,7 @@ import pyarrow as pa
 from gpuclust.backends.arrays import Array
 from gpuclust.errors import InputError
 from gpuclust.limits import MAX_COLUMNS
-from gpuclust.table.cells import Cells, Extent, Labels, Numbers, index_dtype, spell, to_host
+from gpuclust.table.cells import Cells, Extent, Labels, Numbers, in_one_piece, index_dtype, spell, to_host
 from gpuclust.table.options import listed
 
 SHARING_PROBE = 512
@@ -48,7 +48,7 @@ class Table:
         self.named = names is not None
         self.n_rows, self.matrix, self.separator = n_rows, matrix, separator
         self.xp = array_module(matrix)
-        self._sources = list(sources)
+        self._sources, self._measured = list(sources), False
 
     def __getitem__(self, position: int) -> Cells:
         source = self._sources[position]
@@ -72,9 +72,14 @@ class Table:
     def measure(self) -> None:
         """Find a matrix's extents in one pass over its rows, not a strided one for each column."""
         matrix, xp = self.matrix, self.xp
-        if matrix is None or not self.n_rows or (xp is np and not matrix.flags.c_contiguous):
+        if (
+            matrix is None
+            or self._measured
+            or not self.n_rows
+            or (xp is np and not matrix.flags.c_contiguous)
+        ):
             return
-        width = matrix.shape[1]
+        self._measured, width = True, matrix.shape[1]
         # Many rows are laid side by side, since NumPy and CuPy are both slow to reduce a narrow array.
         fold = max(1, (2**10 if xp is np else 2**17) // width) if matrix.flags.c_contiguous else 1
         whole = self.n_rows // fold * fold
@@ -102,7 +107,7 @@ def as_table(X: Any) -> Table:
         sources = [series.array for _, series in X.items()]
         table = Table(sources, len(X), X.columns.tolist(), separator=X.attrs.get("separator"))
     elif hasattr(X, "__arrow_c_stream__") and len(getattr(X, "shape", "2D")) == 2:
-        arrow = X.to_arrow() if hasattr(X, "to_arrow") else pa.table(X)
+        arrow = _polars_as_arrow(X) if hasattr(X, "to_arrow") else pa.table(X)
         _check_width(arrow.shape)
         table = Table(arrow.columns, arrow.num_rows, arrow.column_names)
     else:
@@ -138,6 +143,17 @@ def _check_width(shape: tuple[int, ...]) -> None:
         )
     if shape[1] > MAX_COLUMNS:
         raise InputError(f"the table has {shape[1]:,} columns, and the limit is {MAX_COLUMNS:,}")
+
+
+def _polars_as_arrow(frame: Any) -> Any:
+    """Older Polars versions do not tell Arrow that an Enum is ordered."""
+    arrow = frame.to_arrow()
+    for position, dtype in enumerate(getattr(frame, "dtypes", ())):
+        if type(dtype).__name__ == "Enum":
+            field = arrow.field(position)
+            ordered = pa.dictionary(field.type.index_type, field.type.value_type, ordered=True)
+            arrow = arrow.set_column(position, field.name, arrow[position].cast(ordered))
+    return arrow
 
 
 def _as_array(X: Any) -> Array:
@@ -226,7 +242,7 @@ def _of_arrow(array: Any) -> Cells:
     if pa.types.is_string_view(kind) or pa.types.is_decimal(kind) or pa.types.is_null(kind):
         return Labels(text=array.cast(pa.large_string()))
     if pa.types.is_dictionary(kind):
-        array = array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array
+        array = in_one_piece(array)
         codes = array.indices.cast(pa.int32()).fill_null(-1).to_numpy()
         return Labels(
             codes, array.dictionary.to_pylist(), categories="ordered" if kind.ordered else "unordered"

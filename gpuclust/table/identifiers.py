@@ -2,12 +2,15 @@
 
 import re
 from collections.abc import Hashable
+from itertools import compress
+from typing import Any
 
 import numpy as np
 
 from gpuclust.limits import MAX_LEVELS
 from gpuclust.table.calibration import Sample
-from gpuclust.table.cells import Labels
+from gpuclust.table.cells import Labels, spell_all
+from gpuclust.table.survey import Survey
 
 NEARLY_UNIQUE = 0.95
 ROW_NUMBER_ROWS = 50
@@ -16,7 +19,7 @@ FEW_VALUES = 20  # text with more, and over half distinct, is free text
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|#")
 _ID_WORDS = frozenset({"id", "uid", "uuid", "guid", "identifier", "pk"})
 _ID_ENDING = re.compile(
-    r"key|no|nr|number|idx|code|ref|#|ssn|phone|serial|sku"
+    r"key|no|nr|number|idx|code|ref|#|ssn|phone|telephone|mobile|tel|ip|serial|sku"
     r"|(?:cust|customer|client|user|member|account|order|row|record|item|product|patient|student|employee"
     r"|person|passenger|transaction|invoice|session|case|ticket)(?:id|no|nr|num|number|key)"
 )
@@ -45,8 +48,15 @@ def identifier_reason(name: Hashable, sample: Sample, n_rows: int) -> str | None
     return None
 
 
-def is_free_text(n_distinct: int, n_cells: float) -> bool:
-    return n_distinct > FEW_VALUES and n_distinct > n_cells / 2
+def is_free_text(tally: dict[Any, float], survey: Survey) -> bool:
+    """Whether a column with these values, and their weights, is mostly distinct text."""
+    if len(tally) <= FEW_VALUES:
+        return False
+    words = spell_all(tally)
+    n_cells = survey.n_rows * sum(compress(tally.values(), words)) / survey.total_weight
+    return _mostly_distinct(len(words), n_cells) and _mostly_distinct(
+        len(set(map(str.casefold, words)) - {""}), n_cells
+    )
 
 
 def surely_free_text(sample: Labels, n_rows: int) -> bool:
@@ -54,4 +64,8 @@ def surely_free_text(sample: Labels, n_rows: int) -> bool:
     counts = sample.counts()[:-1]
     distinct, once, twice = (int(np.count_nonzero(which)) for which in (counts, counts == 1, counts == 2))
     estimate = distinct + once * (once - 1) / (2 * (twice + 1))  # Chao's lower bound
-    return is_free_text(distinct, counts.sum()) and estimate > min(2 * n_rows, MAX_LEVELS)
+    return _mostly_distinct(distinct, counts.sum()) and estimate > min(2 * n_rows, MAX_LEVELS)
+
+
+def _mostly_distinct(n_distinct: int, n_cells: float) -> bool:
+    return n_distinct > FEW_VALUES and n_distinct > n_cells / 2

@@ -9,13 +9,14 @@ from numpy.typing import NDArray
 
 from gpuclust.errors import InputError
 from gpuclust.table.calibration import Sample, fit_ruler
-from gpuclust.table.cells import Cells, Labels, Numbers, spell
+from gpuclust.table.cells import Cells, Labels, Numbers, spell_all
 from gpuclust.table.column import Column
 from gpuclust.table.dates import ISO
 from gpuclust.table.identifiers import identifier_reason, is_free_text, surely_free_text
 from gpuclust.table.levels import MANY_LEVELS, UNSEEN, Levels, find_levels, keys_of
+from gpuclust.table.numerals import MAY_BE_NUMBER
 from gpuclust.table.options import ColumnOptions, Wish, listed
-from gpuclust.table.reading import Finding, Habits, Reading, find_reading
+from gpuclust.table.reading import PROBE, Finding, Habits, Reading, find_reading
 from gpuclust.table.ruler import Ruler
 from gpuclust.table.survey import Answer, Moments, Question, Survey
 
@@ -97,9 +98,10 @@ class Rules:
         ):
             return ignored(name, wish, reason)
         question = Question("range" if self.options.scale == "robust" else "moments", reading)
-        return Guess(
-            name, wish, _numeric_kind(reading), CHOSEN if wish.kind else _describe(reading), question, sample
+        reason = _describe(reading) + (
+            " with a decimal comma" if reading.format == "," and not sample.whole else ""
         )
+        return Guess(name, wish, _numeric_kind(reading), CHOSEN if wish.kind else reason, question, sample)
 
     def decide(self, guess: Guess, answer: Answer, survey: Survey) -> Column:
         column = Column(guess.name, guess.kind, guess.reason, guess.wish.weight)
@@ -151,13 +153,8 @@ class Rules:
     def _categorical(self, column: Column, guess: Guess, tally: dict[Any, float], survey: Survey) -> Column:
         guessing = self.options.drop_on_guess and guess.wish.kind is None
         counted, reading = guess.question.wanted == "counts", guess.question.reading
-        if guessing and counted and reading.form == "words":
-            blank = sum(weight for value, weight in tally.items() if not spell(value))
-            cells = survey.n_rows * (1 - blank / survey.total_weight)
-            if is_free_text(len(tally) - (blank > 0), cells):
-                words = {spell(value).casefold() for value in tally} - {""}
-                if is_free_text(len(words), cells):
-                    return Column(column.name, "ignored", FREE_TEXT, column.weight)
+        if guessing and counted and reading.form == "words" and is_free_text(tally, survey):
+            return Column(column.name, "ignored", FREE_TEXT, column.weight)
         levels, remarks = find_levels(
             tally,
             reading,
@@ -168,6 +165,11 @@ class Rules:
         reason = column.reason
         if guess.wish.kind is None and levels.n_values <= 2:
             reason = ("no values", "one value", "two values")[levels.n_values]
+        elif reason == "text":
+            first = list(filter(None, spell_all(levels.labels[:PROBE])))
+            others = [label for label in first if not MAY_BE_NUMBER.fullmatch(label)]
+            if 0 < 2 * len(others) < len(first):
+                reason = f"numbers mixed with words, such as {others[0][:40]!r}"
         kind = "ignored" if guessing and levels.n_values < 2 else "categorical"
         return Column(column.name, kind, "; ".join([reason, *remarks]), column.weight, levels=levels)
 
@@ -218,8 +220,6 @@ def _numeric_kind(reading: Reading) -> str:
 def _describe(reading: Reading) -> str:
     if reading.form == "date":
         return "dates" if reading.format in (None, ISO) else f"dates written as {reading.format}"
-    if reading.format == ",":
-        return "numbers, read with a decimal comma"
     return {
         "number": "numbers",
         "duration": "durations, in seconds",

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gpuclust.table.cells import Labels, spell
+from gpuclust.table.cells import Labels, spell_all
 from gpuclust.table.numerals import NO_VALUE
 from gpuclust.table.reading import Habits, Reading
 
@@ -22,6 +22,7 @@ POOLED_LABEL = "(rare)"
 MISSING, UNSEEN = -1, -2
 
 _CASE_MATTERS = re.compile(r"(.)\1*|(?:(.)\2)+")  # single letters, grades and genotypes: a, AAA, AaBb
+_INITIALS = ({"y", "n"}, {"m", "f"}, {"t", "f"})  # single letters that stand for words
 
 
 @dataclass(frozen=True)
@@ -92,7 +93,7 @@ def keys_of(values: list[Any], reading: Reading, unknown_is_missing: bool = Fals
     """Keys that are equal for one value however it is typed or padded. None is missing."""
     if reading.form == "number" and all(isinstance(value, int | float | None) for value in values):
         return [value if value is not None and -np.inf < value < np.inf else None for value in values]
-    spellings = [spell(value) for value in values]
+    spellings = spell_all(values)
     if reading.form == "words":
         blank = ("", "?", "n/a", "N/A", "#N/A") if unknown_is_missing else ("",)
         return [None if text in blank else text for text in spellings]
@@ -167,10 +168,13 @@ def _case_variants(keys: Sequence[Hashable]) -> dict[Hashable, Hashable]:
         groups[key].append(word)
     clashes = {key: group for key, group in groups.items() if len(group) > 1}
     in_codes = any(len(key) > 1 and _CASE_MATTERS.fullmatch(key) for key in clashes)
+    initials = {key for key in groups if len(key) == 1}
+    answers = initials if any(initials - {"?", "-"} <= pair for pair in _INITIALS) else set()
     merged: dict[Hashable, Hashable] = {}
     for key, group in clashes.items():
         usual = all(word in (word.lower(), word.upper(), word.title(), word.capitalize()) for word in group)
         is_word = len(key) > 4 and not any(map(str.isdigit, key))
-        if not _CASE_MATTERS.fullmatch(key) and (is_word or (usual and (len(key) > 2 or not in_codes))):
+        is_word |= usual and (len(key) > 2 or not in_codes)
+        if key in answers or (is_word and not _CASE_MATTERS.fullmatch(key)):
             merged.update(dict.fromkeys(group[1:], group[0]))
     return merged

@@ -110,7 +110,8 @@ def _find(columns: Any, positions: Mapping[Hashable, int], option: str) -> list[
     """Positions of the columns. An integer is a name if the table has it, else a position."""
     if columns is None:
         return []
-    columns = [columns] if isinstance(columns, str) or not isinstance(columns, Iterable) else list(columns)
+    alone = isinstance(columns, str) or (isinstance(columns, tuple) and columns in list(positions))
+    columns = [columns] if alone or not isinstance(columns, Iterable) else list(columns)
     found, unknown, count = [], [], len(positions)
     for column in columns:
         if isinstance(column, bool | np.bool_) or not isinstance(column, Hashable):

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from gpuclust.errors import InputError
 from gpuclust.table import dates, numerals
-from gpuclust.table.cells import Cells, Labels, Numbers, spell
+from gpuclust.table.cells import Cells, Labels, Numbers, spell, spell_all
 from gpuclust.table.options import ColumnOptions
 
 STRAY_SHARE = 0.05  # of the cells among numbers may be words
@@ -164,7 +164,7 @@ def find_reading(
     if isinstance(cells, Numbers):
         given = {"number": options.decimal, "date": options.date_format}.get(cells.form)
         return Finding(Reading(cells.form, given, cells.zone))
-    probe = [spell(value) for value in cells.first_values(PROBE)]
+    probe = spell_all(cells.first_values(PROBE))
     in_digits = any(map(numerals.MAY_BE_NUMBER.fullmatch, probe))
     in_dates = bool(options.date_format or dates.formats_of(probe[:8]))
     in_durations = any(map(dates.DURATION.fullmatch, probe[:8]))

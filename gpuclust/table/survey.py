@@ -40,7 +40,9 @@ class Moments(NamedTuple):
         if low > high:
             return None
         present = numbers.present() if missing else slice(None)
-        unit = (high / 2 - low / 2 if isinstance(low, float) else float(high - low)) or 1.0
+        unit = float(high - low) or 1.0
+        if high - low == math.inf:
+            return cls(1.0, low, math.inf, math.inf)
         values = shifted(numbers.values[present], low, numbers.xp) / unit
         shares = 1.0 if weights is None else weights[present]
         weight = float(len(values) if weights is None else weights[present].sum())

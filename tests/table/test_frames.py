@@ -74,6 +74,11 @@ def test_a_polars_enum_is_ordinal():
     assert fit(pl.DataFrame({"size": sizes})).schema.columns[0].levels.labels == ("S", "M", "L")
 
 
+def test_equal_text_is_one_level_whether_or_not_its_cells_share_an_object():
+    cells = np.array(["north", None, "south", "east"] * 1000 + ["".join(["sou", "th"]), "west"], object)
+    assert fit(cells[:, None]).rows.codes[:, 0].tolist() == [0, 1, 2, 3] * 1000 + [2, 4]
+
+
 def test_cells_that_hold_lists_are_levels():
     frame = pd.DataFrame({"tags": [[1], [1, 2], [1], {"a": 1}]})
     assert fit(frame).rows.codes[:, 0].tolist() == [0, 1, 0, 2]

@@ -89,7 +89,9 @@ def test_a_stray_word_leaves_a_column_numeric_and_is_reported(rng, n_rows, stray
 
 
 def test_a_few_numbers_among_words_are_levels():
-    assert column_of(["2", "3", "4", "5more"] * 10).levels.labels == ("2", "3", "4", "5more")
+    column = column_of(["2", "3", "4", "5more"] * 10)
+    assert column.levels.labels == ("2", "3", "4", "5more")
+    assert column.reason == "numbers mixed with words, such as '5more'"
 
 
 def test_digits_with_leading_zeros_are_categories_and_keep_them():
@@ -144,6 +146,7 @@ def test_spaces_case_and_unicode_form_do_not_split_a_level():
     column = column_of(["Male", " male", "MALE ", "no", "No", "Jose\u0301", "Jos\xe9\xa0"])
     assert len(column.levels) == 3
     assert "'Male' and 'male' are one level" in column.reason
+    assert column_of(["Y", "n", "y", "N"]).levels.labels == ("Y", "n")
 
 
 @pytest.mark.parametrize(

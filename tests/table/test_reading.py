@@ -113,6 +113,15 @@ def test_dates_have_one_format_for_the_whole_column(date_format):
     assert list(read_back(days.strftime(date_format)).round("min")) == list(days)
 
 
+def test_two_digit_years_of_birth_lie_in_the_past():
+    assert list(read_back(["13/05/55", "14/06/70", "16/07/05"]).year) == [1955, 1970, 2005]
+
+
+def test_times_of_day_are_seconds_as_text_or_typed():
+    for cells in (["9:30", "10:00:30", "23:00"], [datetime.time(9, 30), datetime.time(10, 0, 30), "23:00"]):
+        assert read_back(cells) == pytest.approx([34_200, 36_030, 82_800])
+
+
 def test_a_given_date_format_settles_the_order():
     cells = ["01/02/2024", "01/03/2024", "01/04/2024"]
     assert read_back(cells, date_format="%d/%m/%Y")[0] == pd.Timestamp("2024-02-01")

@@ -106,7 +106,7 @@ class Ufunc:
         """As CuPy does it, from differences of a running sum: small float sums drown in large ones."""
         self._only_for("reduceat", "add")
         values, starts = unwrap(values), unwrap(asarray(starts))
-        stops = np.append(starts[1:], values.shape[axis]).astype(np.intp)[: len(starts)]
+        stops = np.append(starts[1:], unwrap(upload(values.shape[axis]))).astype(np.intp)[: len(starts)]
         running = np.insert(values.cumsum(axis, dtype), 0, 0, axis)
         backwards = (starts >= stops).reshape(-1, *[1] * (values.ndim - axis % values.ndim - 1))
         with np.errstate(all="ignore"):

@@ -39,12 +39,14 @@ def identifier_reason(name: Hashable, sample: Sample, n_rows: int) -> str | None
     joined = "".join(words[-2:])
     if words in _ROW_NAMES or _ID_WORDS & set(words) or any(map(_ID_ENDING.fullmatch, [*words[-1:], joined])):
         return "an identifier: nearly unique integers, and named like one"
-    if n_rows >= ROW_NUMBER_ROWS and sample.n_distinct == len(sample.numbers):
-        span = sample.sorted[-1].item() - sample.sorted[0].item() + 1
-        in_order = (sample.numbers.values == sample.sorted).all()
-        # Rows may have been shuffled, or some filtered out.
-        if 0.99 * n_rows <= span <= (2 * n_rows if in_order else n_rows):
-            return "a running row number"
+    if sample.n_distinct < len(sample.numbers):
+        return None
+    span = sample.sorted[-1].item() - sample.sorted[0].item() + 1
+    in_order = (sample.numbers.values == sample.sorted).all()
+    # Rows may have been shuffled, or some filtered out. A saved index has no name, however many were.
+    running = 0.99 * n_rows <= span <= (2 * n_rows if in_order else n_rows)
+    if n_rows >= ROW_NUMBER_ROWS and (running or (in_order and words == ["column"])):
+        return "a running row number"
     return None
 
 

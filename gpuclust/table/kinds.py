@@ -114,7 +114,7 @@ class Rules:
         if guess.kind == "unsure":
             return self._decide_from_tally(guess, answer.tally, survey)
         if guess.kind == "ordinal":
-            column = self._ordinal(column, guess, answer.tally, survey)
+            column = self._ordinal(column, guess, answer.tally)
             if guess.wish.kind or sum(value is not None for value in answer.tally) > 2:
                 return column
         return self._categorical(column, guess, answer.tally, survey)
@@ -173,7 +173,7 @@ class Rules:
         kind = "ignored" if guessing and levels.n_values < 2 else "categorical"
         return Column(column.name, kind, "; ".join([reason, *remarks]), column.weight, levels=levels)
 
-    def _ordinal(self, column: Column, guess: Guess, tally: dict[Any, float], survey: Survey) -> Column:
+    def _ordinal(self, column: Column, guess: Guess, tally: dict[Any, float]) -> Column:
         reading, values, order = guess.question.reading, list(tally), guess.order
         if order is None:
             found = dict(zip(keys_of(values, reading), values, strict=True))
@@ -184,17 +184,17 @@ class Rules:
                     f"ordinal={{{column.name!r}: [{listed(found.values(), 5)}]}}"
                 )
             order = tuple(found[key] for key in sorted(found))  # type: ignore[type-var]
-        if len(set(keys_of(list(order), reading))) < len(order):
+        for reading in (guess.question.reading, Reading("words")):  # as numbers, "None" and "n/a" are equal
+            if len(set(keys_of(list(order), reading))) == len(order):
+                break
+        else:
             raise InputError(f"the order of ordinal column {column.name!r} repeats a value")
         levels = Levels(reading, order, folds_case=True, unknown_is_missing=True)
         ranks = levels.find(values)[:-1]
         if unknown := [value for value, rank in zip(values, ranks, strict=True) if rank == UNSEEN]:
             raise InputError(f"the order of ordinal column {column.name!r} lacks {listed(unknown)}")
-        numbers, weights = (
-            Numbers(np.where(ranks < 0, np.nan, ranks)),
-            np.array(list(tally.values()), np.float64),
-        )
-        ruler = self._ruler(column.name, numbers, weights)
+        weights = np.array(list(tally.values()), np.float64)
+        ruler = self._ruler(column.name, Numbers(np.where(ranks < 0, np.nan, ranks)), weights)
         ruler = replace(ruler, least=ruler.place(0), most=ruler.place(len(order) - 1))
         return replace(column, levels=levels).with_ruler(ruler, weightless=False)
 

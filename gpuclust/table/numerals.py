@@ -95,6 +95,8 @@ class Numerals:
     def __init__(self, text: Any) -> None:
         self.original = text = pc.utf8_trim_whitespace(text)
         if pc.any(pc.match_substring_regex(text, r"[^-\d.,]|.-")).as_py():
+            if (wide := _matches(text, r"[\x{FF10}-\x{FF19}]")).any():  # only those: NFKC makes 10² into 102
+                text = pc.if_else(wide, pc.utf8_normalize(text, "NFKC"), text)
             for pattern, replacement in _CLEANING:
                 text = pc.replace_substring_regex(text, pattern, replacement)
         self.text = text

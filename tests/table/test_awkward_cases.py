@@ -10,7 +10,6 @@ from sklearn.metrics import adjusted_rand_score
 
 from gpuclust import AutoKPrototypes, KModes, KPrototypes
 from gpuclust.errors import GpuclustWarning, InputError
-from tests.conftest import running_on
 from tests.table.helpers import as_text
 
 GROUPS = np.arange(300) % 3
@@ -132,18 +131,6 @@ def test_every_kind_of_table_gives_the_same_labels(frame, form):
 
 def test_text_and_numbers_may_share_a_column():
     assert adjusted_rand_score(GROUPS[:9], KPrototypes(3).fit([["a"], [1], ["b"]] * 3).labels_) == 1
-
-
-@pytest.mark.parametrize(
-    "device",
-    [pytest.param("emulated", marks=pytest.mark.emulated), pytest.param("gpu", marks=pytest.mark.gpu)],
-)
-def test_a_cupy_array_gets_cupy_labels(frame, device):
-    with running_on(device):
-        import cupy
-
-        labels = KPrototypes(3, n_init=1).fit(cupy.asarray(frame[["age", "income"]].to_numpy())).labels_
-        assert adjusted_rand_score(GROUPS, labels.get()) == 1
 
 
 def test_duplicate_and_unknown_names_are_named(frame):

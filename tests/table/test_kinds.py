@@ -69,6 +69,7 @@ def test_a_running_row_number_is_ignored_from_fifty_rows(rng):
         np.delete(np.arange(99), [4, 50]),
     ):
         assert column_of(values).reason == "a running row number"
+    assert column_of(np.arange(60) ** 2, name="column 1").kind == "ignored"
     assert column_of(np.arange(49)).kind == "numeric"
     assert column_of(np.arange(60) / 2).kind == "numeric"
 
@@ -214,6 +215,8 @@ def test_the_users_choice_wins():
 
 def test_an_ordinal_without_an_order_sorts_its_numbers():
     assert column_of(["10", "9", "100", "9"], ordinal="x").levels.labels == ("9", "10", "100")
+    order = ("n/a", "None", "1", "2")
+    assert column_of(list(order), ordinal={"x": order}).levels.labels == order
 
 
 @pytest.mark.parametrize(

@@ -27,11 +27,9 @@ class InMemory(Source):
         table = self._place(select_backend, backend, fitted.layout, fitted.rows)
         return Encoded(fitted.schema, table, fitted.notes)
 
-    def encode(self, schema: Schema, layout: Layout, backend: str) -> Encoded:
-        encoded = schema.encode(self.X, self.sample_weight)
-        return Encoded(
-            schema, self._place(select_for_prediction, backend, layout, encoded.rows), encoded.notes
-        )
+    def encode(self, schema: Schema, layout: Layout, backend: str, result_bytes: int = 0) -> Encoded:
+        rows, notes = schema.encode(self.X, self.sample_weight)
+        return Encoded(schema, self._place(select_for_prediction, backend, layout, rows, result_bytes), notes)
 
     def for_each_row(self, table: Partitions, task: Callable[..., Array], *host_arguments: Any) -> Any:
         results = table.map(_deliver, self.xp, task, *table.backend.upload(host_arguments))
@@ -43,10 +41,13 @@ class InMemory(Source):
     def in_memory(self) -> Any:
         return self.X
 
-    def _place(self, select: Callable[..., Backend], name: str, layout: Layout, rows: Rows) -> Partitions:
+    def _place(
+        self, select: Callable[..., Backend], name: str, layout: Layout, rows: Rows, result_bytes: int = 0
+    ) -> Partitions:
         cells = len(rows) * (layout.n_numeric + layout.n_categorical)
         backend = select(name, cells, on_device=self.xp is not np)
-        return place_rows(backend, layout, Backend(self.xp).download(rows) if backend.xp is np else rows)
+        rows = Backend(self.xp).download(rows) if backend.xp is np else rows
+        return place_rows(backend, layout, rows, result_bytes)
 
 
 def _deliver(part: Partition, xp: Any, task: Callable[..., Array], *arguments: Any) -> Array:

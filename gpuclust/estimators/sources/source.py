@@ -4,8 +4,9 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from gpuclust.backends.arrays import Array, Layout
+from gpuclust.backends.arrays import Array, Costs, Layout
 from gpuclust.backends.partitions import Partitions
+from gpuclust.core import tasks
 from gpuclust.table.notes import Notes
 from gpuclust.table.options import ColumnOptions
 from gpuclust.table.schema import Schema
@@ -27,7 +28,7 @@ class Source(ABC):
         """Work out the columns from these rows, and encode them. If that is slow, ask `admit` first."""
 
     @abstractmethod
-    def encode(self, schema: Schema, layout: Layout, backend: str) -> Encoded:
+    def encode(self, schema: Schema, layout: Layout, backend: str, result_bytes: int = 0) -> Encoded:
         """Encode these rows as a model's were. They may lie outside `layout`'s bounds, so tally nothing."""
 
     @abstractmethod
@@ -38,7 +39,7 @@ class Source(ABC):
         self, schema: Schema, layout: Layout, backend: str, task: Callable[..., Array], *host_arguments: Any
     ) -> tuple[Any, Notes]:
         """`encode`, then `for_each_row`. A lazy result comes without notes."""
-        _, table, notes = self.encode(schema, layout, backend)
+        _, table, notes = self.encode(schema, layout, backend, result_bytes(task, *host_arguments))
         return self.for_each_row(table, task, *host_arguments), notes
 
     @abstractmethod
@@ -48,3 +49,8 @@ class Source(ABC):
     @abstractmethod
     def in_memory(self) -> Any:
         """The table if it is in memory, else a bounded sample of its rows."""
+
+
+def result_bytes(task: Callable[..., Array], costs: Costs, *others: Any) -> int:
+    """The room that a GPU must leave for each row's result, where that is more than a label."""
+    return 8 * costs.k if task is tasks.all_costs else 0

@@ -1,0 +1,141 @@
+"""Shards on the workers of a Dask cluster.
+
+Each shard is a future whose recipe the scheduler keeps, and no task depends on what an earlier one left
+behind. So when a worker dies, Dask encodes its rows again elsewhere, and no result changes.
+"""
+
+import math
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property, reduce
+from itertools import pairwise
+from typing import Any
+
+import dask
+import numpy as np
+from numpy.typing import NDArray
+
+from gpuclust.backends.arrays import Array, Costs, Groups, Totals
+from gpuclust.backends.partitions import Result, add_totals
+from gpuclust.backends.shards import Placement, Shard, Shards, kernel_sums_here
+from gpuclust.threads import alone
+
+TEAM_BYTES = 2**28  # of shards that one task needs in memory at once, so that Dask may spill the rest
+FAN_IN = 16  # tallies that one task, or the client, adds up
+PAIRS_A_TASK = 100_000_000  # fewer are summed before a round trip is over
+MOST_KERNEL_TASKS = 256
+
+
+class Call:
+    """``function(*inputs, *arguments)`` on one thread, since Dask runs as many tasks as it has cores.
+
+    It also hides the arguments from Dask, which would search them for keys and take them apart.
+    """
+
+    def __init__(self, function: Callable[..., Any], *arguments: Any) -> None:
+        self.function, self.arguments = function, arguments
+        self.__name__ = f"gpuclust-{function.__name__.strip('_')}"  # names its tasks
+
+    def __call__(self, *inputs: Any) -> Any:
+        with alone():
+            return self.function(*inputs, *self.arguments)
+
+
+class ClusterShards(Shards):
+    """Futures of shards in row order, and the bytes of each. An operation is one round of tasks."""
+
+    def __init__(
+        self, client: Any, placement: Placement, futures: Sequence[Any], sizes: Sequence[int]
+    ) -> None:
+        super().__init__(placement, ())
+        self.client, self.futures, self.sizes = client, futures, sizes
+
+    @cached_property
+    def backend_name(self) -> str:
+        return "+".join(sorted(set(self.client.gather(self._start(_backend_name, self._teams())))))
+
+    def map(self, task: Callable[..., Result], *arguments: Any) -> list[Result]:
+        by_team = self.client.gather(self._start(_map, self._teams(), task, arguments))
+        by_first_row = {first_row: results for team in by_team for first_row, results in team}
+        return [result for first_row in sorted(by_first_row) for result in by_first_row[first_row]]
+
+    def assign(self, costs: Costs) -> Totals:
+        totals = self._start(_assign, self._teams(), costs)
+        while len(totals) > FAN_IN:
+            totals = self._start(_total, [totals[at : at + FAN_IN] for at in range(0, len(totals), FAN_IN)])
+        return _total(self.client.gather(totals))
+
+    def kernel_sums(self, left: Groups, right: Groups, wanted: NDArray[np.bool_]) -> Array:
+        spans = _even_spans(left, right, wanted)
+        if len(spans) < 2:
+            return self.backend.kernel_sums(left, right, wanted)
+        # The points are a task, and not scattered, so that they too outlive a worker.
+        with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 TB"}):
+            points = self.client.submit(Call(_pack, left, right, wanted), pure=False)
+        sums = self.client.map(Call(_sum_span, self.placement), [points] * len(spans), spans, pure=False)
+        return reduce(np.logaddexp, self.client.gather(sums))
+
+    def _start(self, function: Callable[..., Any], inputs: Sequence[Any], *arguments: Any) -> list[Any]:
+        return list(self.client.map(Call(function, *arguments), inputs, pure=False))
+
+    def _teams(self) -> list[list[Any]]:
+        """The shards, grouped into a task for each thread of the worker that holds them.
+
+        Then the scheduler's work does not grow with the shards, and no task waits in a queue, from which
+        an idle worker would steal it along with its rows.
+        """
+        holders, threads, by_worker = (
+            self.client.who_has(self.futures),
+            self.client.nthreads(),
+            defaultdict(list),
+        )
+        for size, future in sorted(zip(self.sizes, self.futures, strict=True), key=lambda pair: -pair[0]):
+            by_worker[min(holders.get(future.key) or [None])].append((size, future))
+        teams = [[future] for _, future in by_worker.pop(None, [])]  # lost, and being made again
+        for worker, held in by_worker.items():
+            count = max(threads.get(worker, 1), math.ceil(sum(size for size, _ in held) / TEAM_BYTES))
+            loads, own = np.zeros(count), defaultdict(list)
+            for size, future in held:
+                own[lightest := loads.argmin()].append(future)
+                loads[lightest] += size
+            teams += own.values()
+        return teams
+
+
+def _backend_name(team: Sequence[Shard]) -> str:
+    return team[0].placement.select().name
+
+
+def _map(team: Sequence[Shard], task: Callable[..., Any], arguments: Sequence[Any]) -> list[tuple[int, Any]]:
+    return [(shard.first_row, shard.map(task, *arguments)) for shard in team]
+
+
+def _assign(team: Sequence[Shard], costs: Costs) -> Totals:
+    return _total(shard.assign(costs) for shard in team)
+
+
+def _total(totals: Iterable[Totals]) -> Totals:
+    return reduce(add_totals, totals)
+
+
+def _even_spans(left: Groups, right: Groups, wanted: NDArray[np.bool_]) -> list[range]:
+    """Stretches of `left` with equal work. They do not depend on the cluster, so neither does rounding."""
+    partners = wanted @ np.diff(right.starts)
+    pairs = np.cumsum(np.repeat(partners, np.diff(left.starts)))
+    if not len(pairs):
+        return []
+    count = min(math.ceil(pairs[-1] / PAIRS_A_TASK), MOST_KERNEL_TASKS)
+    cuts = np.searchsorted(pairs, np.arange(1, count) * pairs[-1] // max(count, 1))
+    return [range(*ends) for ends in pairwise(sorted({0, *cuts.tolist(), len(pairs)}))]
+
+
+def _pack(*values: Any) -> Any:
+    return values
+
+
+def _sum_span(points: tuple[Groups, Groups, NDArray[np.bool_]], span: range, placement: Placement) -> Array:
+    (left, right, wanted), rows = points, slice(span.start, span.stop)
+    starts = tuple((np.clip(left.starts, span.start, span.stop) - span.start).tolist())
+    return kernel_sums_here(
+        placement, Groups(left.points[rows], left.log_weights[rows], starts), right, wanted
+    )

@@ -1,0 +1,172 @@
+"""Pieces that Dask reads: on the current client's workers, or without one on this process's threads."""
+
+import secrets
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
+
+import dask
+import numpy as np
+import pandas as pd
+
+from gpuclust import progress
+from gpuclust.backends.arrays import Array, Layout, Rows
+from gpuclust.backends.contract import Backend
+from gpuclust.backends.dask import Call, ClusterShards
+from gpuclust.backends.partitions import Partition, Partitions
+from gpuclust.backends.shards import Placement, Shard, Shards, held_bytes
+from gpuclust.backends.spilling import ShardStore
+from gpuclust.errors import InputError
+from gpuclust.estimators.sources.pieces import Batches, InPieces, Result, Span, apply_step, encode_piece
+from gpuclust.estimators.sources.source import Admit, Encoded, result_bytes
+from gpuclust.table.frames import as_table
+from gpuclust.table.notes import Notes
+from gpuclust.table.options import ColumnOptions
+from gpuclust.table.schema import Schema
+
+_WEIGHTS = "gpuclust row weights"  # the column in which they travel with their rows
+
+
+class OnDask(InPieces):
+    """Each piece is a `dask.delayed` that gives its batches. Each step is one round trip."""
+
+    def run(
+        self, stage: str, step: Callable[..., Result], arguments: Mapping[int, tuple[Any, ...]]
+    ) -> Iterable[Result]:
+        progress.report(stage)
+        return list(dask.compute(*self._tasks(step, arguments)))
+
+    def hold(self, schema: Schema, placement: Placement) -> tuple[Partitions, Notes]:
+        progress.report("Encoding the rows")
+        if (client := current_client()) is None:
+            store = ShardStore()
+            arguments = {number: (span, schema, placement, store.add) for number, span in self.spans.items()}
+            notes = dask.compute(*self._tasks(encode_piece, arguments), scheduler="threads")
+            return Shards(placement, store), sum(notes, Notes())
+        encoded = self._tasks(
+            _encode_whole, {at: (span, schema, placement) for at, span in self.spans.items()}
+        )
+        futures = client.compute([*(task[0] for task in encoded), *(task[1:] for task in encoded)])
+        sizes, notes = zip(*client.gather(futures[len(encoded) :]), strict=True)
+        return ClusterShards(client, placement, futures[: len(encoded)], sizes), sum(notes, Notes())
+
+    def _tasks(self, step: Callable[..., Any], arguments: Mapping[int, tuple[Any, ...]]) -> list[Any]:
+        return [
+            _delayed(Call(apply_step, step, self.weigh, *own), step)(self.pieces[number])
+            for number, own in arguments.items()
+        ]
+
+
+class DaskFrame(OnDask):
+    """A Dask DataFrame. Results for its rows are lazy, and have its partitions and its index."""
+
+    def __init__(self, X: Any, sample_weight: Any = None) -> None:
+        as_table(X._meta)  # refuses too many columns, and repeated names
+        frames = X.to_delayed() if sample_weight is None else _with_weights(X, sample_weight)
+        super().__init__([dask.delayed(_one_batch)(frame) for frame in frames], len(X.columns))
+        self.X, self.weigh = X, None if sample_weight is None else _split_weights
+
+    def encode_for_fit(self, options: ColumnOptions, backend: str, admit: Admit | None = None) -> Encoded:
+        encoded = super().encode_for_fit(options, backend, admit)
+        self._fitted = encoded.schema, encoded.table.layout, backend
+        return encoded
+
+    def for_each_row(self, table: Partitions, task: Callable[..., Array], *host_arguments: Any) -> Any:
+        """From the frame and not from `table`, so that the workers can let go of the encoded rows."""
+        return self.for_new_rows(*self._fitted, task, *host_arguments)[0]
+
+    def for_new_rows(
+        self, schema: Schema, layout: Layout, backend: str, task: Callable[..., Array], *host_arguments: Any
+    ) -> tuple[Any, Notes]:
+        schema.locate(as_table(self.X._meta))  # a missing column need not wait for compute()
+        apply = _RowTask(_for_partition, schema, layout, backend, task, host_arguments)
+        return self.X.map_partitions(apply, meta=apply(self.X._meta), enforce_metadata=False), Notes()
+
+
+class _RowTask(Call):
+    """Dask would name it by a hash of the model, which is slow and changes as the model's caches fill."""
+
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        self.token = secrets.token_hex(16)
+
+    def __dask_tokenize__(self) -> str:
+        return self.token
+
+
+def current_client() -> Any:
+    """The client that `dask.compute` would use, or None."""
+    owner = getattr(dask.base.get_scheduler(), "__self__", None)
+    return owner if hasattr(owner, "gather") else None
+
+
+def _delayed(call: Call, step: Callable[..., Any]) -> Any:
+    call.__name__ = Call(step).__name__
+    return dask.delayed(call, pure=False, traverse=False)
+
+
+def _one_batch(frame: pd.DataFrame) -> list[pd.DataFrame]:
+    return [frame]
+
+
+def _encode_whole(
+    batches: Batches, span: Span, schema: Schema, placement: Placement
+) -> tuple[Shard, int, Notes]:
+    shards: list[Shard] = []
+    notes = encode_piece(batches, span, schema, placement, shards.append)
+    rows = Rows.join([shard.rows for shard in shards])
+    return Shard(rows, span.start, placement), held_bytes(rows), notes
+
+
+def _for_partition(
+    frame: pd.DataFrame,
+    schema: Schema,
+    layout: Layout,
+    backend: str,
+    task: Callable[..., Array],
+    arguments: tuple[Any, ...],
+) -> pd.Series | pd.DataFrame:
+    if len(frame):
+        placement = Placement(backend, layout, len(frame), result_bytes=result_bytes(task, *arguments))
+        results = np.concatenate(Shard(schema.encode(frame).rows, 0, placement).map(task, *arguments))
+    else:  # only the result's form, for which the plain contract need compile nothing
+        nothing = Rows(np.empty((0, layout.n_numeric), np.float32), np.empty((0, layout.n_categorical), int))
+        results = task(Partition(Backend(), nothing), *arguments)
+    if results.ndim == 1:
+        return pd.Series(results, frame.index, name="cluster", copy=False)
+    return pd.DataFrame(results, frame.index, copy=False)
+
+
+def _with_weights(X: Any, weights: Any) -> list[Any]:
+    """The partitions of `X`, each with its weights as a last column."""
+    import dask.dataframe as dd
+
+    if isinstance(weights, dd.Series):
+        if weights.npartitions != X.npartitions:
+            raise InputError(
+                f"sample_weight has {weights.npartitions:,} partitions, but the table has {X.npartitions:,}"
+            )
+        # One expression, because Dask might optimise two into different partitions.
+        meta = _attach(X._meta, weights._meta)
+        both = dd.map_partitions(
+            _attach, X, weights, meta=meta, enforce_metadata=False, align_dataframes=False
+        )
+        return list(both.to_delayed())
+    frames, weights = X.to_delayed(), np.asarray(weights)
+    if weights.ndim == 0:
+        return [dask.delayed(_attach)(frame, weights.item()) for frame in frames]
+    stops = np.cumsum(dask.compute(*map(dask.delayed(len), frames)))
+    if weights.shape != (stops[-1],):
+        raise InputError(f"sample_weight has shape {weights.shape}, but the table has {stops[-1]:,} rows")
+    return list(map(dask.delayed(_attach), frames, np.split(weights, stops[:-1])))
+
+
+def _attach(frame: pd.DataFrame, weights: Any) -> pd.DataFrame:
+    if isinstance(weights, pd.Series):
+        if (len(frame) or len(weights)) and not weights.index.equals(frame.index):
+            raise InputError("sample_weight must have the table's index in every partition")
+        weights = weights.array
+    return frame.assign(**{_WEIGHTS: weights})
+
+
+def _split_weights(frame: pd.DataFrame) -> tuple[pd.DataFrame, Any]:
+    return frame.iloc[:, :-1], frame.iloc[:, -1]

@@ -3,7 +3,7 @@
 import os
 import sys
 import warnings
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import reduce
@@ -18,7 +18,7 @@ from gpuclust.backends.arrays import Layout, Rows
 from gpuclust.backends.partitions import Partitions
 from gpuclust.backends.selection import BACKENDS, cpu_backend
 from gpuclust.core import tasks
-from gpuclust.core.dissimilarities import DISSIMILARITIES
+from gpuclust.core.dissimilarities import DISSIMILARITIES, Dissimilarity
 from gpuclust.core.lloyd import Solution
 from gpuclust.core.measure import Measure, balanced_gamma
 from gpuclust.core.sampling import Sample, draw_sample, sample_size
@@ -115,8 +115,6 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin,
     backend: str = "auto"
     random_state: Any = 0
     progress: bool = False
-
-    _dissimilarities: ClassVar[Collection[str]] = DISSIMILARITIES
 
     def fit(self, X: Any, y: None = None, sample_weight: Any = None) -> Self:
         """Cluster the rows of `X`.
@@ -253,8 +251,12 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin,
         _model: ClassVar[Model]
         labels_: ClassVar[Any]
 
+    def _takes(self, dissimilarity: Dissimilarity) -> bool:
+        return True
+
     def _check_arguments(self) -> None:
-        checks.one_of("dissimilarity", self.dissimilarity, self._dissimilarities)
+        names = [name for name, kind in DISSIMILARITIES.items() if self._takes(kind)]
+        checks.one_of("dissimilarity", self.dissimilarity, names)
         checks.one_of("backend", self.backend, BACKENDS)
         checks.whole_number("n_init", self.n_init, 1)
         checks.whole_number("max_iter", self.max_iter, 0)

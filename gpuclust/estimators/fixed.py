@@ -6,7 +6,7 @@ from typing import Any
 from gpuclust.backends.arrays import Rows
 from gpuclust.backends.partitions import Partitions
 from gpuclust.core import fixed_k
-from gpuclust.core.dissimilarities import DISSIMILARITIES
+from gpuclust.core.dissimilarities import DISSIMILARITIES, Dissimilarity
 from gpuclust.core.sampling import Sample
 from gpuclust.errors import InputError
 from gpuclust.estimators import checks
@@ -63,7 +63,8 @@ class KPrototypes(FixedK):
     _: KW_ONLY
     gamma: float | None = None
 
-    _dissimilarities = tuple(name for name, kind in DISSIMILARITIES.items() if kind.mixed)
+    def _takes(self, dissimilarity: Dissimilarity) -> bool:
+        return dissimilarity.mixed
 
     def _check_arguments(self) -> None:
         super()._check_arguments()
@@ -96,4 +97,5 @@ class KModes(FixedK):
     dissimilarity: str = "matching"
     auto_ignore: bool = False
 
-    _dissimilarities = tuple(name for name, kind in DISSIMILARITIES.items() if not kind.mixed)
+    def _takes(self, dissimilarity: Dissimilarity) -> bool:
+        return not dissimilarity.mixed

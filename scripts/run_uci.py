@@ -19,7 +19,7 @@ from scripts.reproduction.runs import batches, stored  # noqa: E402
 from scripts.reproduction.studies import GENERATED, STUDIES, Data  # noqa: E402
 from scripts.reproduction.tables import markdown_tables, with_tables  # noqa: E402
 
-ADULT_RUNS = 3  # exact entropy visits every pair of its 48,842 rows
+ADULT_RUNS = 3  # of the proposed algorithm, whose exact entropy visits every pair of the 48,842 rows
 QUICK_RUNS = 2
 QUICK_UCI = ("wine", "voting", "chess")
 PLOT = "cum-against-k.png"
@@ -32,7 +32,7 @@ def parse(arguments):
         names = list(dict.fromkeys(getattr(batch, option) for batch in batches()))
         add(f"--{option}", nargs="+", choices=names, metavar="NAME", help=f"{what}: {', '.join(names)}")
     usual_runs = ", ".join(f"{paper} {study.runs}" for paper, study in STUDIES.items())
-    add("--runs", type=int, help=f"runs of each method (default: {usual_runs}; Adult {ADULT_RUNS})")
+    add("--runs", type=int, help=f"runs a method (default: {usual_runs}; proposed on adult {ADULT_RUNS})")
     add("--seed", type=int, default=0, help="seed of the first run; the others count up from it")
     add("--backend", choices=["auto", "numpy", "cupy"], default="auto")
     add("--data-dir", default=os.environ.get("GPUCLUST_DATA"), help="the UCI files (default: download them)")
@@ -59,7 +59,8 @@ def run(options):
     # All loaded first, so that a missing file stops the script now and not in an hour.
     data = {name: Data.load(name, options.data_dir) for name in dict.fromkeys(batch.data for batch in chosen)}
     for batch in chosen:
-        count = options.runs or (ADULT_RUNS if batch.data == "adult" else STUDIES[batch.paper].runs)
+        slow = (batch.data, batch.method) == ("adult", "proposed")
+        count = options.runs or (ADULT_RUNS if slow else STUDIES[batch.paper].runs)
         seeds = range(options.seed, options.seed + count)
         if not (options.resume and batch.is_stored(options.out, seeds, options.backend)):
             print(f"{batch.paper}: {batch.method} on {batch.data}, {count} runs", file=sys.stderr)

@@ -1,6 +1,7 @@
 """Which methods run on which data, and what one run measures."""
 
 import math
+import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -102,7 +103,10 @@ def _k_modes(data, k, seed, backend, dissimilarity):
         random_state=seed,
         backend=backend,
     )
-    return _kbgrd_measures(data, model.fit(data.table).labels_)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", ".*cycled")  # recorded below
+        model.fit(data.table)
+    return _kbgrd_measures(data, model.labels_) | {"ending": model.stop_reason_}
 
 
 def _transcribed_start(table, k, seed):

@@ -73,10 +73,14 @@ class Shard:
     @contextmanager
     def _in_use(self, arguments: Any) -> Iterator[tuple[Partitions, Any]]:
         """The rows and the arguments, on this process's backend."""
-        backend = self._placed.backend if self._placed else self.placement.select()
+        backend = placed.backend if (placed := self._placed) else self.placement.select()
         with self._lock if backend.xp is np else _device_lock:
             arguments = backend.upload(arguments)  # first, so that the rows leave them room
-            yield self._placed or self._place(backend), arguments
+            table = self._placed or self._place(backend)
+            yield table, arguments
+            # Asked after each use, because the work leaves a memo on the device.
+            stays = backend.xp is np or (len(table.parts) == 1 and self._leaves_room(backend))
+            self._placed = table if stays else None
 
     def _place(self, backend: Backend) -> Partitions:
         if backend.xp is np:
@@ -84,8 +88,6 @@ class Shard:
         table = place_rows(backend, self.placement.layout, self.rows, self.placement.result_bytes)
         for part in table.parts:
             part.first_row += self.first_row
-        if backend.xp is np or (len(table.parts) == 1 and self._leaves_room(backend)):
-            self._placed = table
         return table
 
     def _leaves_room(self, backend: Backend) -> bool:

@@ -84,7 +84,7 @@ def test_shards_share_a_gpu_that_may_not_hold_them_all(monkeypatch, free_bytes, 
     monkeypatch.setattr("gpuclust.core.sampling.SAMPLE_ROWS", 1000)  # in proportion to the device
     table = awkward_table(45_000)
     expected = KPrototypes(3, n_init=1, max_iter=1).fit(table)
-    source = in_pieces(table, [*np.arange(1, 25) / 30])
+    source = in_pieces(table, [*np.arange(1, 29) / 30])  # the last is too large to visit in one go
     with emulated_cupy(free_bytes=free_bytes):
         model = KPrototypes(3, n_init=1, max_iter=1, backend="cupy").fit(source)
         shards = source.encode_for_fit(ColumnOptions(), "cupy").table

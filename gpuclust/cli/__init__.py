@@ -12,7 +12,7 @@ from gpuclust.cli.commands import app
 from gpuclust.cli.interrupts import stopping_at_once
 from gpuclust.errors import BackendError, InputError
 
-_UsageError: Any = typer.BadParameter.__base__  # Click's, whether or not Typer bundles its own Click
+_UsageError: Any = typer.BadParameter.__base__  # which Typer does not export
 
 
 def main() -> None:

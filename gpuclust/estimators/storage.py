@@ -7,6 +7,7 @@ needs a new `archive.VERSION`, and a way to read the older ones.
 import math
 import os
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import astuple
 from typing import Any, get_args
 
 import numpy as np
@@ -29,12 +30,20 @@ from gpuclust.estimators.fixed import KModes, KPrototypes
 from gpuclust.estimators.model import Model
 from gpuclust.table.frames import as_table
 from gpuclust.table.portable import from_portable, to_portable
+from gpuclust.table.reading import Reading
 from gpuclust.table.schema import Column, Schema
 
 _ESTIMATORS: dict[str, type[Clusterer]] = {
     "AutoKPrototypes": AutoKPrototypes,
     "KPrototypes": KPrototypes,
     "KModes": KModes,
+}
+# Whether a column of each kind has a ruler, levels and a reading.
+_PARTS_OF_KIND = {
+    "numeric": (True, False, True),
+    "date": (True, False, True),
+    "ordinal": (True, True, False),
+    "categorical": (False, True, False),
 }
 
 
@@ -54,8 +63,8 @@ def save(estimator: Clusterer, path: str | os.PathLike[str]) -> None:
         "fit": {
             "backend": model.backend,
             "keep_order": model.keep_order,
-            "rows": int(getattr(model, "n_rows", 0)),
-            "clipped_rows": int(getattr(model, "clipped_rows", 0)),
+            "rows": int(model.n_rows),
+            "clipped_rows": int(model.clipped_rows),
             "total_weight": float(measure.columns.layout.total_weight),
         },
         "measure": {
@@ -94,7 +103,15 @@ def load(path: str | os.PathLike[str]) -> Clusterer:
             choice = _read_choice(document["choice"], measure, levels)
             estimator.__dict__.update(_choice=choice)
             k = choice.k
-        model = Model(schema, measure, levels[k].solution, bool(fit["keep_order"]), str(fit["backend"]))
+        model = Model(
+            schema=schema,
+            measure=measure,
+            solution=levels[k].solution,
+            keep_order=bool(fit["keep_order"]),
+            backend=str(fit["backend"]),
+            n_rows=_count(fit["rows"]),
+            clipped_rows=_count(fit["clipped_rows"]),
+        )
         estimator.__dict__.update(_model=model)
         return estimator
 
@@ -154,19 +171,14 @@ def _read_schema(data: Mapping[str, Any]) -> Schema:
 def _is_sound(column: Column) -> bool:
     """Whether the column can only give codes that the kernels have a table for, and finite numbers."""
     ruler, levels = column.ruler, column.levels
-    has = (ruler is not None, levels is not None, column.reading is not None)
-    needs = {"categorical": (False, True, False), "ordinal": (True, True, False)}
-    if has != (needs | dict.fromkeys(("numeric", "date"), (True, False, True))).get(column.kind):
+    if (ruler is not None, levels is not None, column.reading is not None) != _PARTS_OF_KIND.get(column.kind):
         return False
     if levels is not None and not (
         len(levels) and all(type(level) is int and 0 <= level < len(levels) for _, level in levels.aliases)
     ):
         return False
-    return ruler is None or (
-        all(map(math.isfinite, (ruler.origin, ruler.centre, ruler.spread, column.bound)))
-        and ruler.spread > 0
-        and ruler.low <= ruler.high
-    )
+    sound_ruler = ruler is None or (all(map(math.isfinite, astuple(ruler))) and ruler.spread > 0)
+    return sound_ruler and isinstance(column.reading if levels is None else levels.reading, Reading)
 
 
 def _read_measure(archive: Archive, columns: Columns) -> Measure:

@@ -15,7 +15,8 @@ from gpuclust.table.schema import Column, Schema
 
 Floats: TypeAlias = NDArray[np.float64]
 
-LONGEST_NAME = 28
+LONG, SHORT = 80, 28  # characters of a column's name or a level, in a trait and in a cluster's name
+MOST, FEW = 2 / 3, 0.1  # the shares at which a cluster is said to have a level, and to lack it
 DISTORTED = 0.5  # standard deviations by which extreme values may move a mean before medians are quoted
 CLEARLY_RARER = 1.5  # times the effect of the most enriched level, for an absence to be the trait
 
@@ -27,9 +28,8 @@ class Trait(NamedTuple):
     ----------
     level : the category in question, or None for a number.
     value, overall : the mean or the level's share, in the cluster and in the whole table.
-    effect : how far the cluster is from all other rows: in standard deviations or, for shares, in
-        Cohen's h times 2 / pi, so that all against none is 2, as it is for an even split of a number.
-    label, evidence : such as "high income" and "105,000 against 56,000 overall".
+    effect : how far the cluster is from all other rows: in standard deviations, or Cohen's h for shares.
+    label, evidence : such as "high income" and "average 105,000 vs 56,000 overall".
     defining : whether the label holds for most of the cluster's rows, so that it may name the cluster.
     """
 
@@ -95,7 +95,7 @@ class NumberContrast:
     @property
     def spread(self) -> float:
         assert self.column.ruler is not None
-        return self.sd * self.column.ruler.spread
+        return min(self.sd * self.column.ruler.spread, 1e308)
 
     def decode(self, scaled: Floats) -> Floats:
         assert self.column.ruler is not None
@@ -145,15 +145,15 @@ class NumberContrast:
             return show_level(own)
         return str(own.strftime("%b %Y" if self.spread > 180 else "%d %b %Y" + " %H:%M" * (self.spread < 3)))
 
-    def trait(self, cluster: int) -> Trait:
-        effect, name = float(self.effects[cluster]), text.shortened(name_of(self.column), LONGEST_NAME)
+    def trait(self, cluster: int, longest: int = LONG) -> Trait:
+        effect, name = float(self.effects[cluster]), text.shortened(name_of(self.column), longest)
         if self.column.kind == "date":
             label = f"{name}: {'later' if effect > 0 else 'earlier'}"
         else:
             label = f"{'high' if effect > 0 else 'low'} {name}"
         quoted = self.quoted[[cluster, -1]]
         value, overall = map(self.show, quoted)
-        evidence = f"{'median' if self.by_median else 'average'} {value} against {overall} overall"
+        evidence = f"{'median' if self.by_median else 'average'} {value} vs {overall} overall"
         own, own_overall = self.in_own_type(quoted)
         return Trait(None, own, own_overall, effect, label, evidence, defining=True)
 
@@ -163,7 +163,7 @@ class NumberContrast:
 
     def plainly(self, cluster: int) -> str:
         """The cluster's value, for telling apart clusters that have the same traits."""
-        return f"{text.shortened(name_of(self.column), LONGEST_NAME)} near {self.show(self.quoted[cluster])}"
+        return f"{text.shortened(name_of(self.column), SHORT)} near {self.show(self.quoted[cluster])}"
 
     def distance(self, clusters: list[int]) -> float:
         return float(np.ptp(self.scaled[clusters]) / self.sd) if self.sd else 0.0
@@ -196,14 +196,14 @@ class LevelContrast:
         rest = self.present[-1] - self.present[:-1]
         others = ratio(np, self.counts[-1] - self.counts[:-1], rest[:, None])
         own, other = (np.arcsin(np.sqrt(shares.clip(0, 1))) for shares in (self.shares[:-1], others))
-        return np.asarray(4 / np.pi * (own - other) * ((rest > 0) & (self.present[:-1] > 0))[:, None])
+        return np.asarray(2 * (own - other) * ((rest > 0) & (self.present[:-1] > 0))[:, None])
 
     @cached_property
     def telling(self) -> NDArray[np.intp]:
         """(k,): the level that says most of each cluster."""
         effects = self.level_effects
         absent = -effects.min(axis=1) > CLEARLY_RARER * effects.max(axis=1)
-        return np.where(absent, effects.argmin(axis=1), effects.argmax(axis=1))
+        return np.asarray(np.where(absent, effects.argmin(axis=1), effects.argmax(axis=1)))
 
     @cached_property
     def effects(self) -> Floats:
@@ -218,16 +218,16 @@ class LevelContrast:
         levels = self.column.levels
         return levels.decode(levels.find(cells.labels.values)[cells.labels.codes[rows]])
 
-    def trait(self, cluster: int) -> Trait:
+    def trait(self, cluster: int, longest: int = LONG) -> Trait:
         level, effect = int(self.telling[cluster]), float(self.effects[cluster])
         share, overall = self.shares[[cluster, -1], level].tolist()
         if effect >= 0:
-            defining, otherwise = share >= 0.5, "more often "
-            label = self._phrase(level, "" if defining else otherwise)
+            defining, otherwise = share >= MOST, "more often "
+            label = self._phrase(level, "" if defining else otherwise, longest)
         else:
-            defining, otherwise = share <= 0.1, "less often "
-            label = self._phrase(level, ("rarely " if share else "not ") if defining else otherwise)
-        evidence = f"{text.percent(share)} against {text.percent(overall)} overall"
+            defining, otherwise = share <= FEW, "less often "
+            label = self._phrase(level, ("rarely " if share else "not ") if defining else otherwise, longest)
+        evidence = f"{text.percent(share)} vs {text.percent(overall)} overall"
         return Trait(self.labels[level], share, overall, effect, label, evidence, defining)
 
     def cell(self, line: int) -> tuple[str, str]:
@@ -238,15 +238,15 @@ class LevelContrast:
 
     def plainly(self, cluster: int) -> str:
         level = int(self.shares[cluster].argmax())
-        return self._phrase(level, "" if self.shares[cluster, level] >= 0.5 else "often ")
+        return self._phrase(level, "" if self.shares[cluster, level] >= MOST else "often ", SHORT)
 
     def distance(self, clusters: list[int]) -> float:
         shares = self.shares[clusters]
         return 2 * float(np.ptp(shares, axis=0).max()) if np.ptp(shares.argmax(axis=1)) else 0.0
 
-    def _phrase(self, level: int, qualifier: str) -> str:
+    def _phrase(self, level: int, qualifier: str, longest: int) -> str:
         name, value = name_of(self.column), show_level(self.labels[level])
-        return f"{text.shortened(name, LONGEST_NAME)}: {qualifier}{text.shortened(value, LONGEST_NAME)}"
+        return f"{text.shortened(name, longest)}: {qualifier}{text.shortened(value, longest)}"
 
 
 Contrast: TypeAlias = NumberContrast | LevelContrast

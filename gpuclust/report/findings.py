@@ -10,6 +10,8 @@ from gpuclust.table.kinds import CHOSEN
 if TYPE_CHECKING:
     from gpuclust.estimators.base import Clusterer
 
+NEGLIGIBLE = 0.02  # of the strongest column's share
+
 _VERDICTS = {"distinct": "distinct groups", "continuum": "slices of a continuum", "none": "no structure"}
 
 
@@ -41,5 +43,6 @@ def state_findings(model: "Clusterer", profile: Profile) -> Findings:
 
 def main_drivers(profile: Profile, most: int) -> list[tuple[str, float]]:
     """The names and shares of the columns that matter most."""
+    least = NEGLIGIBLE * profile.drivers["share"].max()
     pairs = zip(profile.leading(most), profile.drivers["share"], strict=False)
-    return [(name_of(contrast.column), share) for contrast, share in pairs if share > 0]
+    return [(name_of(contrast.column), share) for contrast, share in pairs if share > least]

@@ -6,25 +6,14 @@ import numpy as np
 
 from gpuclust.backends.arrays import Rows
 from gpuclust.core.removal import merge_gaps
-from gpuclust.core.statistics import Statistics
 from gpuclust.report.contrasts import Floats
-from gpuclust.report.profile import model_weights
+from gpuclust.report.drivers import model_weights
 
 if TYPE_CHECKING:
     from gpuclust.estimators.model import Model
 
 MOST_AXES = 400  # numbers and levels that a map is worked out from
 JITTER = 0.04  # of a map's spread
-
-
-def explained_share(model: "Model", clusters: Statistics) -> float:
-    """The share of the table's scatter that lies between these clusters."""
-    numeric, categorical = model_weights(model)
-    within, total = (
-        (each.numeric_scatter @ numeric).sum() + (each.categorical_scatter @ categorical).sum()
-        for each in (clusters, clusters.total())
-    )
-    return max(0.0, float(1 - within / total)) if total > 0 else 0.0
 
 
 def project(model: "Model", rows: Rows) -> tuple[Floats, float]:
@@ -52,9 +41,22 @@ def project(model: "Model", rows: Rows) -> tuple[Floats, float]:
     points = points @ (directions * np.sign(directions[np.abs(directions).argmax(axis=0), [0, 1]]))
     if len(np.unique(points.round(9), axis=0)) < len(points) / 2 or variances[-2] < 1e-9 * variances[-1]:
         points += np.random.default_rng(0).normal(0, JITTER * (points[:, 0].std() or 1), points.shape)
-    if not variances.sum() > 0 < scatter.sum():
+    if min(variances.sum(), scatter.sum()) <= 0:
         return points, 1.0
     return points, float(variances[-2:].sum() / variances.sum() * scatter[axes].sum() / scatter.sum())
+
+
+def spread_out(spots: Floats, gap: float) -> Floats:
+    """Each spot in turn, moved along a spiral until it is `gap` from those before it."""
+    turns = np.arange(20 * len(spots))
+    spiral = (
+        0.35 * gap * np.sqrt(turns)[:, None] * np.column_stack([np.cos(2.4 * turns), np.sin(2.4 * turns)])
+    )
+    placed = spots.copy()
+    for at in range(1, len(spots)):
+        distances = np.linalg.norm((spots[at] + spiral)[:, None] - placed[:at], axis=2)
+        placed[at] += spiral[(distances.min(axis=1) >= gap).argmax()]
+    return placed
 
 
 class Merge(NamedTuple):
@@ -71,7 +73,7 @@ def find_merges(model: "Model") -> list[Merge]:
     groups: list[tuple[int, ...]] = [(cluster,) for cluster in range(clusters.k)]
     merges = []
     while clusters.k > 1:
-        gaps = np.nan_to_num(merge_gaps(clusters, model.measure), posinf=np.inf)
+        gaps = merge_gaps(clusters, model.measure)
         into, removed = sorted(divmod(int(gaps.argmin()), clusters.k))
         merges.append(Merge(clusters.k - 1, groups[into], groups[removed]))
         groups[into] += groups.pop(removed)

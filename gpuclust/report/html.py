@@ -18,18 +18,18 @@ import gpuclust
 from gpuclust.files.atomic import replacing
 from gpuclust.report import palette, plots, text
 from gpuclust.report.contrasts import Contrast, NumberContrast, name_of, show_level
+from gpuclust.report.drivers import explained_share
 from gpuclust.report.findings import main_drivers, state_findings
-from gpuclust.report.geometry import explained_share
 from gpuclust.report.profile import Profile
 
 if TYPE_CHECKING:
     from gpuclust.estimators.base import Clusterer
 
 MOST_CARDS = 60
-MOST_COLUMNS = 7  # side by side, which fits a printed page
+MOST_COLUMNS = 6  # side by side, which fits a printed page
 MOST_DRIVERS = 12
 MOST_LISTED = 500
-FEW_CLUSTERS = 8  # up to this many get longer cards
+FEW_CLUSTERS = 8  # up to this many get longer cards, which come first
 STANDS_OUT = 0.5  # the effect from which a cell has an arrow
 
 _KINDS = {"numeric": "number", "categorical": "category", "ordinal": "ranking", "date": "date"}
@@ -75,19 +75,23 @@ def write_report(
         lstrip_blocks=True,
     )
     environment.filters.update(percent=text.percent, amount=text.amount, counted=text.counted)
-    content = _content(model, profile or model.profile(X), X)
+    if profile is None or (X is not None and not profile.rows_read):
+        profile = model.profile(X)
+    content = _content(model, profile)
     page = environment.get_template("report.html").render(content, title=text.printable(title))
     with replacing(path) as temporary:
         temporary.write_text(page, encoding="utf-8")
 
 
-def _content(model: "Clusterer", profile: Profile, X: Any) -> dict[str, Any]:
+def _content(model: "Clusterer", profile: Profile) -> dict[str, Any]:
     fitted, k = model._fitted, model.n_clusters_
     shown = profile.clusters.nlargest(MOST_CARDS, "size").sort_index()
     leading = profile.leading(MOST_COLUMNS)
+    by_name = {each.column.name: each for each in profile.contrasts}
     most_traits = 5 if k <= FEW_CLUSTERS else 3
     return {
         "k": k,
+        "many": k > FEW_CLUSTERS,
         "profile": profile,
         "findings": state_findings(model, profile),
         "verdict": getattr(model, "verdict_", None),
@@ -113,11 +117,17 @@ def _content(model: "Clusterer", profile: Profile, X: Any) -> dict[str, Any]:
         "compared": [(name_of(each.column), _statistic(each), _Cell(*each.cell(-1))) for each in leading],
         "drivers": main_drivers(profile, MOST_DRIVERS),
         "columns": [
-            (name_of(column), _KINDS[column.kind], column.missing, column.clipped)
+            (
+                name_of(column),
+                _KINDS[column.kind],
+                _overall(by_name[column.name]),
+                column.missing,
+                column.clipped,
+            )
             for column in fitted.schema.used[:MOST_LISTED]
         ],
         "most_listed": MOST_LISTED,
-        "charts": _charts(model, profile, X),
+        "charts": _charts(model, profile),
         "score": plots.SCORE_NAMES.get(getattr(model, "criterion", "auto")),
         "method": f"{type(model).__name__}, {fitted.measure.name} dissimilarity",
         "version": gpuclust.__version__,
@@ -128,6 +138,11 @@ def _statistic(contrast: Contrast) -> str:
     if isinstance(contrast, NumberContrast):
         return "median" if contrast.by_median else "average"
     return "most common"
+
+
+def _overall(contrast: Contrast) -> str:
+    value, remark = contrast.cell(-1)
+    return f"{value} ({remark})" if remark else f"{_statistic(contrast)} {value}" * bool(contrast.present[-1])
 
 
 def _cell(contrast: Contrast, cluster: int) -> _Cell:
@@ -155,17 +170,24 @@ def _typical(profile: Profile, cluster: int) -> list[tuple[str, str]]:
     return cells
 
 
-def _charts(model: "Clusterer", profile: Profile, X: Any) -> dict[str, str]:
+def _charts(model: "Clusterer", profile: Profile) -> dict[str, str]:
     k, charts = model.n_clusters_, {}
-    if X is not None and profile.n_rows > 1:
-        charts["map"] = _drawn(partial(plots.plot_map, model, X), 8.6, 4.6)
+    if profile.preview and k > 1:  # with nothing else on a map, categories would pass for clusters
+        charts["map"] = _drawn(partial(plots.plot_map, model, profile), 8.6, 4.6)
     if len(getattr(model, "path_", ())) > 1:
         charts["explained"] = _drawn(partial(plots.plot_evidence, model, "explained"), 4.3, 2.9)
-        if getattr(model, "verdict_", None) != "none":
+        if _score_decided(model):
             charts["score"] = _drawn(partial(plots.plot_evidence, model), 4.3, 2.9)
     if 3 <= k <= MOST_CARDS:
         charts["merges"] = _drawn(partial(plots.plot_merges, model, profile), 8.6, 0.8 + 0.26 * k)
     return charts
+
+
+def _score_decided(model: "Clusterer") -> bool:
+    """A gap between rows, a limit or the verdict may overrule the score, whose chart would then mislead."""
+    name = plots.deciding_score(model)
+    scores = model.path_[name] * (-1 if name == "bic" else 1)
+    return bool(model.verdict_ != "none" and scores.get(model.n_clusters_) == scores.max())
 
 
 def _drawn(plot: Callable[..., Any], width: float, height: float) -> str:

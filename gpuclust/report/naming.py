@@ -6,12 +6,12 @@ from typing import TypeAlias
 
 import numpy as np
 
-from gpuclust.report.contrasts import Contrast, Trait
+from gpuclust.report.contrasts import SHORT, Contrast, Floats, Trait
 
-LEAST_EFFECT = 0.25
+LEAST_EFFECT = 0.3
 LEAST_Z = 3.5  # standard errors; a column that made no cluster must also be told from chance
 MOST_TRAITS = {True: 5, False: 3}  # of used and of ignored columns
-NAME_PARTS = 2
+LONGEST_NAME = 52  # characters, beyond which a name does without its second trait
 MINOR = 0.4  # a trait below this share of the strongest stays out of the name
 
 Traits: TypeAlias = list[tuple[Contrast, Trait]]
@@ -29,7 +29,7 @@ def find_traits(contrasts: list[Contrast], k: int) -> list[Traits]:
     return traits
 
 
-def _strengths(contrast: Contrast) -> np.ndarray:
+def _strengths(contrast: Contrast) -> Floats:
     strengths = np.abs(contrast.effects)
     clear = strengths >= LEAST_EFFECT
     if not contrast.used:
@@ -42,7 +42,7 @@ def name_clusters(traits: list[Traits], contrasts: list[Contrast]) -> list[str]:
     """A different name for each cluster, from the columns that made them."""
     if len(traits) == 1:
         return ["all rows"]
-    parts = [_first_parts(own) for own in traits]
+    parts = [_first_parts(cluster, own) for cluster, own in enumerate(traits)]
     used = [each for each in contrasts if each.used]
     for _ in range(2):
         for namesakes in _clashes(map(_spelled, parts)):
@@ -56,15 +56,16 @@ def name_clusters(traits: list[Traits], contrasts: list[Contrast]) -> list[str]:
     return [f"{name} (cluster {at})" if repeats[name] > 1 else name for at, name in enumerate(names)]
 
 
-def _first_parts(traits: Traits) -> dict[Hashable, str]:
-    used = [(contrast, trait) for contrast, trait in traits if contrast.used]
+def _first_parts(cluster: int, traits: Traits) -> dict[Hashable, str]:
+    used = [(contrast, contrast.trait(cluster, SHORT)) for contrast, _ in traits if contrast.used]
     defining = [pair for pair in used if pair[1].defining] or used[:1]
-    least = MINOR * abs(defining[0][1].effect) if defining else 0.0
-    return {
-        contrast.column.name: trait.label
-        for contrast, trait in defining[:NAME_PARTS]
-        if abs(trait.effect) >= least
-    }
+    if len(defining) > 1:
+        (_, first), (_, second) = defining[:2]
+        both = (
+            abs(second.effect) >= MINOR * abs(first.effect) and len(first.label + second.label) < LONGEST_NAME
+        )
+        defining = defining[: 2 if both else 1]
+    return {contrast.column.name: trait.label for contrast, trait in defining}
 
 
 def _spelled(parts: dict[Hashable, str]) -> str:

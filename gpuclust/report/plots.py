@@ -11,15 +11,15 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 from gpuclust.errors import InputError
 from gpuclust.report import palette, text
 from gpuclust.report.contrasts import NumberContrast, name_of
-from gpuclust.report.geometry import explained_share, find_merges, project
+from gpuclust.report.drivers import explained_share
+from gpuclust.report.geometry import find_merges, project, spread_out
 from gpuclust.report.profile import Profile
-from gpuclust.report.sample import draw_sample
 from gpuclust.table.options import listed
 
 if TYPE_CHECKING:
     from gpuclust.estimators.base import Clusterer
 
-MAP_ROWS = 2_000
+BADGE_GAP = 0.065  # of a map's height
 MOST_DRAWN = 100  # clusters in a plot that gives each a line
 FULL_COLOUR = 2.0  # the effect that gets the deepest shade
 
@@ -48,13 +48,13 @@ def plot_evidence(model: "Clusterer", score: str | None = None, ax: Axes | None 
         raise InputError("This model was given k, so it has no evidence for it; fit an AutoKPrototypes")
     path = model.path_.select_dtypes("number")
     path["explained"] = [explained_share(fitted, choice.levels[k].solution.clusters) for k in path.index]
-    score = score or ("sharpness" if model.criterion == "auto" else model.criterion)
+    score = score or deciding_score(model)
     if score not in path:
         raise InputError(f"score must be one of {listed(path.columns, 20)}, not {score!r}")
     ax = _plain(ax, (6, 3.6))
     ax.plot(path.index, path[score], "o-", color=palette.ACCENT, markersize=3.5, linewidth=1.6)
     ax.axvline(choice.k, color=palette.INK, linewidth=1, linestyle="--", zorder=1)
-    ax.plot(choice.k, path[score][choice.k], "o", color=palette.INK, markersize=7)
+    ax.plot(choice.k, path[score][choice.k], "o", color=palette.INK, markersize=7, clip_on=False)
     ax.annotate(
         f"chosen: {choice.k}",
         (choice.k, 1),
@@ -68,8 +68,14 @@ def plot_evidence(model: "Clusterer", score: str | None = None, ax: Axes | None 
         ax.set_ylim(0, 1.03)
         ax.yaxis.set_major_formatter(PercentFormatter(1))
     ax.grid(axis="y", color=palette.RULE, linewidth=0.6)
-    ax.set(xlabel="Number of clusters", ylabel=SCORE_NAMES.get(score, score))
+    ax.set(
+        xlim=(0.5, path.index.max() + 0.5), xlabel="Number of clusters", ylabel=SCORE_NAMES.get(score, score)
+    )
     return ax
+
+
+def deciding_score(model: "Clusterer") -> str:
+    return "sharpness" if model.criterion == "auto" else str(model.criterion)
 
 
 def plot_profiles(profile: Profile, n_columns: int = 8, ax: Axes | None = None) -> Axes:
@@ -79,7 +85,7 @@ def plot_profiles(profile: Profile, n_columns: int = 8, ax: Axes | None = None) 
     ax = _plain(ax, (4 + 1.1 * len(contrasts), 1.8 + 0.42 * k))
     shades = LinearSegmentedColormap.from_list("effects", [palette.LOW, "white", palette.HIGH])
     effects = np.array([each.cell_effects for each in contrasts]).T
-    image = ax.imshow(effects, shades, vmin=-FULL_COLOUR, vmax=FULL_COLOUR, aspect="auto")
+    image = ax.imshow(effects, shades, vmin=-FULL_COLOUR, vmax=FULL_COLOUR, aspect="auto", alpha=0.7)
     for at, each in enumerate(contrasts):
         for cluster in range(k):
             value, remark = each.cell(cluster)
@@ -95,21 +101,32 @@ def plot_profiles(profile: Profile, n_columns: int = 8, ax: Axes | None = None) 
     return ax
 
 
-def plot_map(model: "Clusterer", X: Any, n_rows: int = MAP_ROWS, ax: Axes | None = None) -> Axes:
-    """A sample of the rows of X on a plane, where similar rows lie close together."""
-    if n_rows < 1:
-        raise InputError(f"n_rows must be at least 1, not {n_rows!r}")
-    sample = draw_sample(model._fitted, X, n_rows)
-    points, shown = project(model._fitted, sample.rows)
+def plot_map(model: "Clusterer", X: Any, ax: Axes | None = None) -> Axes:
+    """A sample of the rows on a plane, where similar rows lie close together.
+
+    Parameters
+    ----------
+    X : a table, or the `Profile` that was made with one.
+    """
+    preview = (X if isinstance(X, Profile) else model.profile(X)).preview
+    if preview is None:
+        raise InputError("A map needs rows: pass the table, or a profile that was made with it")
+    points, shown = project(model._fitted, preview.rows)
     ax = _plain(ax, (7, 5))
     size = float(np.clip(20_000 / len(points), 10, 40))
-    for cluster in np.unique(sample.labels).tolist():
-        own, colour = points[sample.labels == cluster], palette.colour_of(cluster)
-        ax.scatter(*own.T, size, colour, marker=palette.marker_of(cluster), alpha=0.6, linewidths=0)
-        if 1 < model.n_clusters_ <= MOST_DRAWN:
-            badge = {"boxstyle": "circle,pad=0.3", "facecolor": "white", "edgecolor": colour, "linewidth": 2}
-            x, y = np.median(own, axis=0)
-            ax.text(x, y, str(cluster), ha="center", va="center", size=9, weight="bold", bbox=badge)
+    members = {cluster: points[preview.labels == cluster] for cluster in np.unique(preview.labels).tolist()}
+    for cluster, own in members.items():
+        look: dict[str, Any] = {"color": palette.colour_of(cluster), "marker": palette.marker_of(cluster)}
+        ax.scatter(own[:, 0], own[:, 1], size, alpha=0.6, linewidths=0, label=str(cluster), **look)
+    if 1 < len(members) <= MOST_DRAWN:
+        middles = np.array([np.median(own, axis=0) for own in members.values()])
+        spots = spread_out(middles, BADGE_GAP * max(np.ptp(points, axis=0) * (0.55, 1)))
+        ax.update_datalim(spots)
+        for cluster, middle, spot in zip(members, middles, spots, strict=True):
+            colour = palette.colour_of(cluster)
+            badge = {"boxstyle": "circle,pad=0.25", "facecolor": "white", "edgecolor": colour, "linewidth": 2}
+            ax.plot(*zip(middle, spot, strict=True), color=palette.INK, linewidth=0.6)
+            ax.annotate(str(cluster), spot, ha="center", va="center", size=8, weight="bold", bbox=badge)
     ax.set_aspect("equal", adjustable="datalim")
     ax.spines[:].set_visible(False)
     caption = (
@@ -125,7 +142,7 @@ def plot_merges(model: "Clusterer", profile: Profile | None = None, ax: Axes | N
     profile, merges = profile or model.profile(), find_merges(model._fitted)
     ax = _plain(ax, (8, 1.2 + 0.3 * k))
     order = merges[-1].first + merges[-1].second if merges else (0,)
-    ends = {(cluster,): (k + 0.0, float(line)) for line, cluster in enumerate(order)}
+    ends: dict[tuple[int, ...], tuple[float, float]] = {(each,): (k, at) for at, each in enumerate(order)}
     shares = profile.clusters["share"].to_numpy()
 
     def branch(group: tuple[int, ...], until: float, bend_to: float) -> None:

@@ -1,6 +1,6 @@
 """What sets each cluster apart, in the user's own columns, units and labels."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from gpuclust.backends.contract import Backend
-from gpuclust.core.statistics import Columns, Statistics, ratio
+from gpuclust.core.statistics import Columns, Statistics
 from gpuclust.errors import InputError
 from gpuclust.report import text
 from gpuclust.report.contrasts import (
@@ -19,8 +19,9 @@ from gpuclust.report.contrasts import (
     name_of,
     numbers_frame,
 )
+from gpuclust.report.drivers import decisive_note, find_drivers
 from gpuclust.report.naming import find_traits, name_clusters
-from gpuclust.report.sample import Sample, draw_sample
+from gpuclust.report.sample import Preview, Sample, draw_sample
 from gpuclust.table.fitting import fit_schema
 from gpuclust.table.frames import Table
 from gpuclust.table.kinds import CHOSEN
@@ -31,8 +32,6 @@ if TYPE_CHECKING:
     from gpuclust.estimators.base import Clusterer
     from gpuclust.estimators.model import Model
 
-MOST_ROWS = 100_000
-DECISIVE = (0.8, 0.9)  # the shares at which one column, or two, decide the clusters
 SHOWN_CLUSTERS = 40
 
 
@@ -52,6 +51,7 @@ class Profile:
     decisive, clipping : a sentence if one or two columns decide the clusters, and if rows were clipped.
     n_rows, clipped_rows : of the fit. A row is clipped if one of its numbers was.
     rows_read : how many rows of the table were looked at; 0 without it.
+    contrasts, preview : what the tables and plots are drawn from.
     """
 
     clusters: pd.DataFrame
@@ -64,7 +64,8 @@ class Profile:
     n_rows: int
     clipped_rows: int
     rows_read: int
-    contrasts: list[Contrast] = field(repr=False)
+    contrasts: list[Contrast]
+    preview: Preview | None
 
     @cached_property
     def numbers(self) -> pd.DataFrame:
@@ -138,26 +139,25 @@ def build_profile(estimator: "Clusterer", X: Any = None) -> Profile:
     model = estimator._fitted
     clusters = model.solution.clusters[model.order]
     contrasts = find_contrasts(model.schema, clusters, used=True)
-    drivers = _drivers(model)
-    typical, where, rows_read = model.centres(), [None] * clusters.k, 0
-    if X is not None:
-        sample = draw_sample(model, X, MOST_ROWS)
+    drivers = find_drivers(model)
+    typical, where = model.centres(), [None] * clusters.k
+    sample = None if X is None else draw_sample(model, X)
+    if sample is not None:
         options = ColumnOptions(decimal=estimator.decimal, date_format=estimator.date_format)
         contrasts = _measured(contrasts + _describing(model, sample, options), sample, clusters.k)
         typical, where = _typical_rows(model, sample, contrasts, typical)
-        rows_read = len(sample.rows)
 
     # A column without weight made no cluster, however much the clusters differ in it.
     weights = drivers["weight"].to_dict()
-    traits = find_traits([each for each in contrasts if weights.get(each.column.name, 1)], clusters.k)
+    telling = [each for each in contrasts if weights.get(each.column.name, 1)]
+    traits = find_traits(telling, clusters.k)
     index = pd.RangeIndex(clusters.k, name="cluster")
-    n_rows, sizes = getattr(model, "n_rows", 0) or round(clusters.weights.sum()), clusters.weights
-    if sizes.min() >= 1 and np.isclose(sizes.sum(), n_rows):  # a level of the sweep may be a scaled sample
-        sizes = np.rint(sizes).astype(np.int64)
-    clipped_rows = getattr(model, "clipped_rows", 0)
+    sizes = clusters.weights
+    if (sizes % 1 == 0).all() and sizes.sum() < 2**53:
+        sizes = sizes.astype(np.int64)
     return Profile(
         clusters=pd.DataFrame(
-            {"name": name_clusters(traits, contrasts), "size": sizes, "share": sizes / sizes.sum()}, index
+            {"name": name_clusters(traits, telling), "size": sizes, "share": sizes / sizes.sum()}, index
         ),
         traits=pd.DataFrame(
             [
@@ -171,64 +171,23 @@ def build_profile(estimator: "Clusterer", X: Any = None) -> Profile:
         typical=typical.set_axis(index),
         typical_index=pd.Series(where, index, object, name="row"),
         drivers=drivers,
-        decisive=_decisive(model, drivers),
-        clipping=_clipping(model, clipped_rows),
-        n_rows=n_rows,
-        clipped_rows=clipped_rows,
-        rows_read=rows_read,
+        decisive=decisive_note(model, drivers),
+        clipping=_clipping(model),
+        n_rows=model.n_rows,
+        clipped_rows=model.clipped_rows,
+        rows_read=len(sample.rows) if sample else 0,
         contrasts=contrasts,
+        preview=sample.preview() if sample else None,
     )
 
 
-def _drivers(model: "Model") -> pd.DataFrame:
-    """Each column's part of the scatter between the clusters, as the measure weighs it."""
-    measure, clusters, schema = model.measure, model.solution.clusters, model.schema
-    whole = clusters.total()
-    total = np.concatenate([whole.numeric_scatter[0], whole.categorical_scatter[0]])
-    within = np.concatenate([clusters.numeric_scatter, clusters.categorical_scatter], axis=1).sum(axis=0)
-    between = np.maximum(total - within, 0.0)
-    weighted = between * np.concatenate(model_weights(model))
-    names = [column.name for column in (*schema.numeric, *schema.categorical)]
-    drivers = {
-        "share": ratio(np, weighted, weighted.sum()),
-        "explained": ratio(np, between, total),
-        "weight": np.concatenate([measure.numeric_weights, measure.categorical_weights]),
-    }
-    frame = pd.DataFrame(drivers, pd.Index(names, name="column", tupleize_cols=False))
-    return frame.sort_values("share", ascending=False, kind="stable")
-
-
-def model_weights(model: "Model") -> tuple[Any, Any]:
-    """What a unit of scatter counts for in each numeric and in each categorical column."""
-    measure, whole = model.measure, model.solution.clusters.total()
-    numeric, categorical = measure.numeric_weights, measure.gamma * measure.categorical_weights
-    if measure.dissimilarity.shared:  # Eq. 26 gives each part a fixed share, whatever its scale
-        numeric = ratio(np, numeric * measure.shares.numeric, whole.numeric_scatter[0] @ numeric)
-        categorical = ratio(
-            np, categorical * measure.shares.categorical, whole.categorical_scatter[0] @ categorical
-        )
-    return numeric, categorical
-
-
-def _decisive(model: "Model", drivers: pd.DataFrame) -> str | None:
-    names = {column.name: name_of(column) for column in model.schema.used}
-    for count, least in enumerate(DECISIVE, 1):
-        if len(drivers) > count and (share := drivers["share"].iloc[:count].sum()) >= least:
-            deciding = text.joined([text.shortened(names[name], 40) for name in drivers.index[:count]])
-            return (
-                f"{('One column decides', 'Two columns decide')[count - 1]} these clusters: {deciding} "
-                f"{('makes', 'make')[count - 1]} {text.percent(share)} of the difference between them."
-            )
-    return None
-
-
-def _clipping(model: "Model", clipped_rows: int) -> str | None:
+def _clipping(model: "Model") -> str | None:
     columns = sorted((each for each in model.schema.used if each.clipped), key=lambda each: -each.clipped)
     if not columns:
         return None
     names = [text.shortened(name_of(column), 30) for column in columns[:2]]
-    where = text.joined(names + [text.counted(len(columns) - 2, "other column")] * (len(columns) > 2))
-    return f"Extreme values in {text.counted(clipped_rows, 'row')} were capped while clustering ({where})."
+    where = text.joined(names + [f"{len(columns) - 2:,} more"] * (len(columns) > 2))
+    return f"Clipped extreme values in {text.counted(model.clipped_rows, 'row')} ({where})."
 
 
 def _describing(model: "Model", sample: Sample, options: ColumnOptions) -> list[Contrast]:

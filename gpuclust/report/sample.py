@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -18,7 +18,16 @@ if TYPE_CHECKING:
     from gpuclust.estimators.model import Model
 
 LEAST_ROWS = 1_000
+MOST_ROWS = 100_000
 MOST_CELLS = 4_000_000
+PREVIEW_ROWS = 2_000
+
+
+class Preview(NamedTuple):
+    """As many encoded rows as a map has room for, and their clusters."""
+
+    rows: Rows
+    labels: NDArray[np.int32]
 
 
 @dataclass(frozen=True)
@@ -40,13 +49,17 @@ class Sample:
     labels: NDArray[np.int32]
     costs: NDArray[np.float32]
 
+    def preview(self) -> Preview:
+        positions = sample_positions(len(self.rows), PREVIEW_ROWS, derive_seed(0, "map"))
+        return Preview(self.rows[positions], self.labels[positions])
 
-def draw_sample(model: "Model", X: Any, most_rows: int) -> Sample:
+
+def draw_sample(model: "Model", X: Any) -> Sample:
     """All of X if it is small, else the same evenly spread rows every time."""
     table = as_table(X)
     if not table.n_rows:
         raise InputError("the table has no rows")
-    size = min(most_rows, max(LEAST_ROWS, MOST_CELLS // len(table.names)))
+    size = min(MOST_ROWS, max(LEAST_ROWS, MOST_CELLS // len(table.names)))
     positions = sample_positions(table.n_rows, size, derive_seed(0, "report"))
     by_pandas = isinstance(X, pd.DataFrame)
     index = X.index[positions] if by_pandas else pd.Index(positions)

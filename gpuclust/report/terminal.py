@@ -16,7 +16,8 @@ if TYPE_CHECKING:
 SMALLEST_SCREEN, LARGEST_SCREEN = 24, 30
 WIDEST = 120
 SPARE_LINES = 2  # for the prompt, and a line of the caller's
-MOST_TRAITS = 3
+MOST_TRAITS = 4
+TRAIT_INDENT = 11
 
 
 def print_summary(console: Console, model: "Clusterer", profile: Profile) -> None:
@@ -35,25 +36,27 @@ def print_summary(console: Console, model: "Clusterer", profile: Profile) -> Non
     bottom = [Text(), *_drivers(profile, width), *_ignored(findings, width)]
     for note in profile.notes:
         bottom += wrapped(Text(note), 2)
-    for line in [*top, *_clusters(profile, height - len(top) - len(bottom)), *bottom]:
+    for line in [*top, *_clusters(profile, width, height - len(top) - len(bottom)), *bottom]:
         line.rstrip()
         line.truncate(width, overflow="ellipsis")
         console.print(line, soft_wrap=True)
 
 
-def _clusters(profile: Profile, room: int) -> list[Text]:
+def _clusters(profile: Profile, width: int, room: int) -> list[Text]:
     """A line for each cluster and as many traits as there is room for, or else the largest clusters."""
     clusters, room = profile.clusters, room - 1
     shown = clusters if len(clusters) <= room else clusters.nlargest(room - 1, "size").sort_index()
-    traits = min(room // len(clusters) - 1, MOST_TRAITS)
+    traits = min(max(room // len(clusters) - 1, 0), MOST_TRAITS)
     heading = "Weight" if profile.weighted else "Rows"
     digits = max(len(heading), *(len(text.amount(size)) for size in shown["size"]))
     lines = [Text(f"Cluster  {heading:>{digits}}  Share  Name", "bold")]
     for cluster, name, size, share in shown.itertuples():
         figures = f"{cluster:>7}  {text.amount(size):>{digits}}  {text.percent(share):>5}  "
-        lines.append(Text.assemble(figures, (name, "bold" if traits > 0 else "")))
-        for label, evidence in profile.traits_of(cluster)[: max(traits, 0)]:
-            lines.append(Text.assemble(" " * (len(figures) + 2), label, (f" ({evidence})", "dim")))
+        lines.append(Text.assemble(figures, (name, "bold" if traits else "")))
+        also = [(f"also {label}", why) for label, why in profile.traits_of(cluster, False)[: int(traits > 1)]]
+        for label, evidence in profile.traits_of(cluster)[: traits - len(also)] + also:
+            label = text.shortened(label, max(width - TRAIT_INDENT - len(evidence) - 3, 20))
+            lines.append(Text.assemble(" " * TRAIT_INDENT, label, (f" ({evidence})", "dim")))
     if hidden := len(clusters) - len(shown):
         share = text.percent(1 - shown["share"].sum())
         lines.append(
@@ -79,7 +82,7 @@ def _ignored(findings: Findings, width: int, most: int = 3) -> list[Text]:
         if crowded:
             reason = "a near copy of another column" if "near copy" in reason else reason.split(":")[0]
         by_reason[reason].append(text.shortened(name, 28))
-    lines = []
+    lines: list[Text] = []
     for reason, names in by_reason.items():
         room, count = width - len(f"Ignored:  and 999 more ({reason})"), min(len(names), width // 3)
         while len(", ".join(names[:count])) > room and count > 1:

@@ -46,7 +46,7 @@ def number(value: float, spread: float) -> str:
         digits = math.floor(math.log10(abs(value) or 1)) - place + 1
         return f"{value:.{min(max(digits, 3), 17)}g}"
     if 0 < abs(value) < 10.0 ** (place + 1) and place >= 0:  # small beside the spread, but not nothing
-        place = 0 if abs(value) >= 10 else -1
+        place = max(math.floor(math.log10(abs(value))) - 1, -1)
     rounded = round(value, -place) + 0.0
     grouping = "," if abs(rounded) >= 10_000 or spread > 100 else ""  # so that a year stays 1987
     return f"{rounded:{grouping}.{max(0, -place)}f}"

@@ -9,12 +9,12 @@ TAIL = 0.01
 CLIP = 3.0
 FEW_ROWS = 10  # from here on at least one row is winsorised at each end, or one typo would set the scale
 
-# A distant group is spared from clipping. It needs so many rows and such a share of them, and an empty
-# stretch before it of so many sd, in which it would have put so many rows at its own density.
+# A distant group is spared from clipping. It needs this many rows, this share, and a gap of this many sd.
 GROUP_ROWS = 5
 GROUP_SHARE = 0.002
-GROUP_GAP = 2.0
-GROUP_CONTRAST = 10.0
+GROUP_GAP = 0.5
+# Its interquartile range over its distance from the other rows: a few rows are compact by chance.
+WIDTH_A_ROW, MOST_WIDTH = 0.07, 0.75
 
 
 class Scale(NamedTuple):
@@ -60,10 +60,11 @@ def _upper_limit(scores: NDArray[np.float64], rows: NDArray[np.float64]) -> floa
     total, start = rows.sum(), max(1, int(np.searchsorted(scores, CLIP, side="right")))
     for first in start + np.flatnonzero(np.diff(scores[start - 1 :]) > GROUP_GAP):
         group, reached = scores[first:], np.cumsum(rows[first:])
-        size, gap = reached[-1], scores[first] - scores[first - 1]
+        size = reached[-1]
         if size < max(GROUP_ROWS, GROUP_SHARE * total):
             break
         lower, upper = group[np.searchsorted(reached, (0.25 * size, 0.75 * size))]
-        if 0 < upper - lower < gap * min(1, size / 2 / GROUP_CONTRAST):
+        distance, overhang = lower - scores[first - 1], scores[first - 1] - CLIP
+        if distance > overhang and 0 < upper - lower < distance * min(MOST_WIDTH, WIDTH_A_ROW * size):
             return float(max(CLIP, min(upper + 3 * (upper - lower), np.sqrt(total / size))))
     return CLIP

@@ -21,7 +21,7 @@ USUAL_BORDER, USUAL_CORE = 1, 2
 
 GAP_DENSITY = 0.5  # a border is a gap if it is at most this dense, relative to the core
 GAP_EVIDENCE = 4.0  # a log likelihood ratio
-GROUP_ROWS = 3
+SMALL_GROUP_EVIDENCE = 15.0  # more, over its rows: among many rows, a few odd ones agree by chance
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ class Borders:
     @cached_property
     def isolated(self) -> Array:
         """Which clusters have a gap all round them, beyond chance."""
-        return (_gap_evidence(self.histogram) > GAP_EVIDENCE) & (self.clusters.weights >= GROUP_ROWS)
+        return _gap_evidence(self.histogram) > GAP_EVIDENCE + SMALL_GROUP_EVIDENCE / self.clusters.weights
 
     @property
     def distinct(self) -> bool:

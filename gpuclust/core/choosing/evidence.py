@@ -7,13 +7,14 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from gpuclust.backends.arrays import Layout, Rows, code_dtype
+from gpuclust.backends.arrays import Array, Layout, Rows, code_dtype
 from gpuclust.core.measure import Measure
 from gpuclust.hashing import derive_seed, sample_positions
 
 MAX_ROWS = 4000  # holds 20 rows of a segment of 0.5%
 MIN_ROWS = 1000
 MAX_CELLS = 1_000_000  # wide tables get fewer rows
+MAX_CODES = 12
 SPIKE_RATIO = 3
 DISTANT = 3.5
 
@@ -39,18 +40,26 @@ class Values:
         return cls(values[present].astype(np.float64), counts[present], places)
 
     @cached_property
-    def neighbour_counts(self) -> NDArray[np.intp]:
+    def coded(self) -> bool:
+        """Whether these are a few evenly spaced values that repeat: ratings, or categories as numbers."""
+        if not 1 < len(self.values) <= min(MAX_CODES, self.counts.sum() // 2):
+            return False
+        steps = np.diff(self.values)
+        return bool(steps.max() < 2.5 * np.median(steps))
+
+    @cached_property
+    def neighbour_counts(self) -> Array:
         """How often the commoner of each value's two neighbours occurs."""
         padded = np.concatenate([[1], self.counts, [1]])
         return np.maximum(padded[:-2], padded[2:])
 
     @cached_property
-    def spikes(self) -> NDArray[np.bool_]:
+    def spikes(self) -> Array:
         """Values far commoner than their neighbours: zeros, a code for "unknown", a clipped tail."""
-        return (self.counts > SPIKE_RATIO * self.neighbour_counts) & ~self._distant
+        return (self.counts > SPIKE_RATIO * self.neighbour_counts) & ~self.distant
 
     @cached_property
-    def reach(self) -> NDArray[np.float64]:
+    def reach(self) -> Array:
         """(2, values): how far below and above each value lie the numbers that were rounded to it.
 
         That is half way to the next value, but a few ties do not reach across a wide gap.
@@ -58,13 +67,13 @@ class Values:
         steps = np.pad(np.diff(self.values), 1, mode="edge")
         sides = np.stack([steps[:-1], steps[1:]])
         reach = np.minimum(sides, self.counts * sides.min(axis=0)) / 2
-        return np.where(self._distant, 1e-3 * reach, reach * (self.counts > 1))
+        return np.where(self.distant, 1e-3 * reach, reach * (self.counts > 1))
 
     @cached_property
-    def _distant(self) -> NDArray[np.bool_]:
+    def distant(self) -> Array:
         """Scaling clips at 3 sd, and lets only a real group of rows pile up further out."""
         variance = self.counts @ self.values**2 / max(1, self.counts.sum())
-        return self.values**2 > DISTANT**2 * max(1, variance)
+        return self.values**2 > DISTANT**2 * np.maximum(1, variance)
 
 
 @dataclass(frozen=True)
@@ -87,9 +96,15 @@ class Evidence:
         layout = measure.columns.layout
         size = int(np.clip(MAX_CELLS // max(1, layout.n_numeric + layout.n_categorical), MIN_ROWS, MAX_ROWS))
         drawn = sample[_draw_rows(sample, size, derive_seed(seed, "evidence"))]
-        rows = Rows(drawn.numbers, drawn.codes, complete=drawn.complete)
         in_use = np.concatenate([measure.numeric_weights, measure.categorical_weights]) > 0
+        return cls._of(replace(drawn, weights=None), layout, in_use)
+
+    @classmethod
+    def _of(cls, rows: Rows, layout: Layout, in_use: NDArray[np.bool_]) -> Self:
         return cls(rows, Layout.of(rows, layout.level_counts), tuple(map(Values.of, rows.numbers.T)), in_use)
+
+    def __getitem__(self, which: Array) -> Self:
+        return self._of(self.rows[which], self.layout, self.in_use)
 
     def numbers_only(self) -> Self:
         rows = replace(self.rows, codes=np.zeros((len(self), 0), code_dtype(0)))

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
+import numpy as np
+
 from gpuclust.backends.partitions import Partitions
 from gpuclust.core.choosing.criteria import (
     CRITERIA,
@@ -31,9 +33,13 @@ from gpuclust.limits import MAX_PROTOTYPE_CELLS
 __all__ = ["CRITERIA", "Choice", "search"]
 
 FIRST_CEILING = 32
+DOUBTFUL_CEILING = 128
 LAST_CEILING = 256
 ROWS_A_CLUSTER = 5  # on average, at the top of a sweep
 NEAR_CEILING = 0.7
+MANY_GAPS = 0.25
+FAINT_DROP, CLEAR_DROP = 1.5, 4.0
+TIGHT = 0.2
 SWEEP_TOLERANCE = 1e-4
 
 Levels = dict[int, Level]
@@ -66,7 +72,7 @@ def search(table: Partitions, sample: Sample, measure: Measure, settings: Settin
     searcher = _Searcher(table, sample, measure, settings)
     for ceiling in searcher.ceilings():
         outcome = searcher.rank(searcher.best_sweep(ceiling))
-        if not outcome.cramped:
+        if not (outcome.cramped or (outcome.doubtful and ceiling < DOUBTFUL_CEILING)):
             break
 
     levels = {k: level for k, level in outcome.levels.items() if k <= (settings.k_max or k)}
@@ -89,12 +95,16 @@ def search(table: Partitions, sample: Sample, measure: Measure, settings: Settin
 
 
 class _Outcome(NamedTuple):
-    """One sweep, its candidates with the best first, what ranked them, and whether it began too low."""
+    """One sweep, its candidates with the best first, and what ranked them.
+
+    It is `cramped` if the answer is near its top, and `doubtful` if something else hints at a larger k.
+    """
 
     levels: Levels
     ranked: list[int]
     grounds: str
     cramped: bool = False
+    doubtful: bool = False
 
 
 class _Searcher:
@@ -155,29 +165,53 @@ class _Searcher:
     def verdict(self, level: Level) -> Verdict:
         if not self.structure.found:
             return "none"
-        borders = self.surveyor.borders(level.solution.clusters)
-        return "distinct" if borders and (borders.distinct or self._is_exact(level)) else "continuum"
+        clusters = level.solution.clusters
+        borders = self.surveyor.borders(clusters)
+        # k slices of a line leave 1 / k^2 of its scatter. Far less shows gaps in rows too few to count them.
+        tight = self.surveyor.unexplained(clusters) < TIGHT / clusters.k**2
+        return "distinct" if borders and (borders.distinct or tight) else "continuum"
 
     def all_equal(self, levels: Levels) -> bool:
         return not self.surveyor.unexplained(levels[1].solution.clusters)
 
     def _by_drops_and_gaps(self, levels: Levels) -> _Outcome:
-        """The sharpest drop, unless gaps part the rows into more groups, which fit them better."""
-        surveyor, k_min, top = self.surveyor, self.settings.k_min, levels[max(levels)]
-        ranked, grounds = ranking(sharpness(levels, self.measure, len(self.evidence)), 2) or [1], "auto"
-        finest = surveyor.borders(top.solution.clusters)
-        groups = surveyor.separate_groups(finest)
-        if groups is not None and groups.k >= ranked[0]:
-            at_drop = surveyor.gather(levels[ranked[0]].solution.clusters)
-            if surveyor.unexplained(groups) < surveyor.unexplained(at_drop):
-                grounds = "gaps" if groups.k > ranked[0] else grounds
-                levels, ranked = self._through(levels, groups), [groups.k, *ranked]
-        # With more groups than the sweep has clusters, most of its finest borders run through gaps.
-        crowded = finest is not None and finest.isolated.mean() > 0.5 and not self._is_exact(top)
-        cramped = bool(crowded) or self._near_ceiling(ranked[0], levels)
+        """The sharpest drop, unless the groups that gaps part the rows into are the better answer."""
+        k_min, top = self.settings.k_min, levels[max(levels)]
+        sharp = sharpness(levels, self.measure, len(self.evidence))
+        ranked, grounds = ranking(sharp, 2) or [1], "auto"
+        # Where a few categories decide everything, the sharpest drop is at one cluster for each combination.
+        ranked = [next((k for k in ranked if not self._splits_one_step(levels[k])), ranked[0]), *ranked]
+        drop = sharp[ranked[0]]
+        finest = self.surveyor.borders(top.solution.clusters)
+        groups = self.surveyor.separate_groups(finest)
+        if groups is not None and self._groups_win(groups, levels[ranked[0]].solution.clusters, drop):
+            grounds = grounds if groups.k == ranked[0] else "gaps"
+            levels, ranked = self._through(levels, groups), [groups.k, *ranked]
+
+        # With more groups than the sweep has clusters, no drop stands out, or its finest borders are gaps.
+        unresolved = (drop < FAINT_DROP and grounds == "auto") or (
+            finest and finest.isolated.mean() > MANY_GAPS
+        )
+        doubtful = bool(unresolved) and not self._is_exact(top)
+        cramped = self._near_ceiling(ranked[0], levels)
         if ranked[0] < k_min:
             ranked, grounds = [k_min, *ranked], "k_min"
-        return _Outcome(levels, [k for k in ranked if k >= k_min], grounds, cramped)
+        # Far above the answer, gains are small and their ratios are noise.
+        ranked = [k for k in ranked if k_min <= k <= 2 * ranked[0] + 1]
+        return _Outcome(levels, ranked, grounds, cramped, doubtful)
+
+    def _splits_one_step(self, level: Level) -> bool:
+        return level.merge is not None and self.surveyor.one_step_apart(level.solution.clusters, level.merge)
+
+    def _groups_win(self, groups: Statistics, at_drop: Statistics, drop: float) -> bool:
+        """More groups must fit the rows better. Fewer must beat a weak drop by having nothing inside them."""
+        surveyor = self.surveyor
+        if groups.k >= at_drop.k:
+            return surveyor.unexplained(groups) < surveyor.unexplained(surveyor.gather(at_drop))
+        if drop >= CLEAR_DROP:
+            return False
+        labels = surveyor.labels(groups)
+        return not any(find_structure(self.evidence[labels == group]).found for group in np.unique(labels))
 
     def _through(self, levels: Levels, groups: Statistics) -> Levels:
         """The sweep, taken up again from `groups` if its own level of that size cuts through one."""

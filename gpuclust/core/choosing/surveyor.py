@@ -13,6 +13,7 @@ from gpuclust.hashing import derive_seed, uniform
 # Nothing lies between "yes" and "no", or between 2 and 3 children, and that is no gap. So positions are
 # blurred by this many steps of the column that does most to part the two clusters.
 BLUR_STEPS = 1.5
+ONE_STEP = 0.85
 LEAST_KNOWN = 0.7  # of the distance between two prototypes, in columns where the row has a value
 
 
@@ -25,9 +26,12 @@ class Surveyor:
         self.grains = {j: grain for j, grain in enumerate(map(_grains, evidence.columns)) if grain.any()}
         self.blur = BLUR_STEPS * (uniform(np.arange(len(evidence)), derive_seed(seed, "blur")) - 0.5)
 
+    def labels(self, prototypes: Statistics) -> Array:
+        return self.cpu.nearest(self.rows, self.measure.costs(prototypes))[0]
+
     def gather(self, prototypes: Statistics) -> Statistics:
         """One pass of Lloyd's loop, without the clusters that got no rows."""
-        clusters = self._tally(self.cpu.nearest(self.rows, self.measure.costs(prototypes))[0], prototypes.k)
+        clusters = self._tally(self.labels(prototypes), prototypes.k)
         return clusters[clusters.weights > 0]
 
     def separate_groups(self, borders: Borders | None) -> Statistics | None:
@@ -50,7 +54,7 @@ class Surveyor:
         costs[row, own] = np.inf
         second = costs.argmin(axis=1)
 
-        whole, step = self._distances(prototypes, own, second)
+        whole, step = self._distances(prototypes, own, own, second)
         known = whole
         if not self.rows.complete:
             gaps = prototypes.means[own] - prototypes.means[second]
@@ -58,6 +62,12 @@ class Surveyor:
         positions = 0.5 + ratio(np, self.blur * step - (costs[row, second] - own_cost) / 2, known)
         placed = known >= LEAST_KNOWN * whole
         return Borders.of(self._tally(own, prototypes.k), own[placed], second[placed], positions[placed])
+
+    def one_step_apart(self, clusters: Statistics, pair: tuple[int, int]) -> bool:
+        """Whether next to nothing but one step of one discrete column tells two clusters apart."""
+        own = self.labels(clusters)
+        whole, step = self._distances(clusters, own, *np.array(pair)[:, None])[:, 0]
+        return bool(step > ONE_STEP * whole)
 
     def unexplained(self, clusters: Statistics) -> float:
         """The share of the scatter that lies within the clusters."""
@@ -68,14 +78,14 @@ class Surveyor:
         tally = self.cpu.accumulate(self.rows, labels.astype(np.int32), k, self.columns.layout)
         return Statistics.of_tally(tally, self.columns)
 
-    def _distances(self, prototypes: Statistics, own: Array, second: Array) -> Array:
-        """(2, rows): the squared distance between a row's two prototypes, and the largest step in it."""
+    def _distances(self, prototypes: Statistics, own: Array, left: Array, right: Array) -> Array:
+        """(2, pairs): the squared distance between two prototypes, and the largest step in it."""
         measure, k = self.measure, prototypes.k
         grains, sizes = np.zeros_like(prototypes.means), np.bincount(own, minlength=k)
         for column, grain in self.grains.items():
-            grains[:, column] = np.bincount(own, grain, k) / sizes
-        pair_of_row = np.minimum(own, second) * k + np.maximum(own, second)
-        pairs, distances = np.flatnonzero(np.bincount(pair_of_row)), np.empty((2, k * k))
+            grains[:, column] = ratio(np, np.bincount(own, grain, k), sizes)
+        asked = np.minimum(left, right) * k + np.maximum(left, right)
+        pairs, distances = np.flatnonzero(np.bincount(asked)), np.empty((2, k * k))
         for tile in tiles(len(pairs), self.columns.layout.width):
             a, b = np.divmod(pairs[tile], k)
             gaps = np.abs(prototypes.means[a] - prototypes.means[b])
@@ -86,12 +96,12 @@ class Surveyor:
                 axis=1
             )
             distances[1, pairs[tile]] = np.hstack([steps, categorical]).max(axis=1)
-        return distances[:, pair_of_row]
+        return distances[:, asked]
 
 
 def _grains(column: Values) -> Array:
-    """For each cell, the width that it was rounded to. A spike is as coarse as a category."""
+    """For each cell, the width that it was rounded to. Spikes and codes are as coarse as categories."""
     widths = np.zeros(len(column.values))
     if len(widths) > 1:
-        widths = np.where(column.spikes, np.ptp(column.values), column.reach.sum(axis=0))
+        widths = np.where(column.spikes | column.coded, np.ptp(column.values), column.reach.sum(axis=0))
     return np.append(widths, 0)[column.places]

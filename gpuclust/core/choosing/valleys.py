@@ -5,8 +5,10 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
+from gpuclust.backends.arrays import Array
 from gpuclust.core.choosing.evidence import Evidence, Values
 
+TAIL_ROWS = 3  # for each distant row
 MIN_DEPTH = 1.5  # how many times denser than the valley both of its sides must be
 
 
@@ -17,13 +19,18 @@ def columns_with_valleys(evidence: Evidence) -> NDArray[np.bool_]:
 
 
 def valley_surprise(column: Values) -> float:
-    """About ``-log p`` of the column's clearest valley, were its values spread evenly.
-
-    The length of a run of consecutive rows measures the density there, so runs of every size are tried.
-    """
-    if len(column.values) < 4:
+    """About ``-log p`` of the column's clearest valley, were its values spread evenly."""
+    if len(column.values) < 4 or column.coded:
         return -math.inf
     values = _unrounded(column)
+    # A handful of distant rows is lost among all the places tried, so their tail is also tested alone.
+    distant = column.counts * column.distant
+    low, high = (TAIL_ROWS * int(distant[side].sum()) for side in (column.values < 0, column.values > 0))
+    return max(map(_surprise, (values, values[:low], values[::-1][:high] * -1)))
+
+
+def _surprise(values: Array) -> float:
+    """The length of a run of consecutive rows measures the density there, so runs of all sizes are tried."""
     n, best, side = len(values), -math.inf, 2
     while 2 * side + 1 < n:
         stride = max(1, side // 8)
@@ -40,7 +47,7 @@ def valley_surprise(column: Values) -> float:
                 tries = n / side * n / (inner * stride)
                 best = max(best, _log_ratio(depth, inner * stride, side) - math.log(tries))
         side = side + 1 if side < 4 else side * 2
-    return best + 1.7 + 11 / math.sqrt(n)  # fitted to uniform samples of 6 to 4,000 rows, the worst case
+    return best + 1.7 + 11 / math.sqrt(n or 1)  # fitted to uniform samples of 6 to 4,000 rows, the worst case
 
 
 def _log_ratio(depth: float, valley_rows: int, side_rows: int) -> float:
@@ -51,11 +58,10 @@ def _log_ratio(depth: float, valley_rows: int, side_rows: int) -> float:
     return rows * math.log((valley_rows * depth + side_rows) / rows) - valley_rows * math.log(depth)
 
 
-def _unrounded(column: Values) -> NDArray[np.float64]:
+def _unrounded(column: Values) -> Array:
     """Sorted values with ties spread out and spikes cut down, so that neither looks like a peak."""
     counts = np.where(column.spikes, column.neighbour_counts, column.counts)
     below, above = column.reach
     value = np.repeat(np.arange(len(counts)), counts)
     rank = np.arange(len(value)) - (np.cumsum(counts) - counts)[value]
-    spread: NDArray[np.float64] = (rank + 0.5) * ((below + above) / counts)[value]
-    return (column.values - below)[value] + spread
+    return (column.values - below)[value] + (rank + 0.5) * ((below + above) / counts)[value]

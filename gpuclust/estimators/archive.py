@@ -12,8 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-import gpuclust
-from gpuclust import limits
+from gpuclust import __version__, limits
 from gpuclust.errors import InputError
 from gpuclust.files.atomic import replacing
 
@@ -46,7 +45,7 @@ def write_archive(
     path: str | os.PathLike[str], document: Mapping[str, Any], arrays: Mapping[str, NDArray[Any]]
 ) -> None:
     """Write the file atomically. The same content gives the same bytes."""
-    stamp = {"format": FORMAT, "version": VERSION, "written_by": gpuclust.__version__}
+    stamp = {"format": FORMAT, "version": VERSION, "written_by": __version__}
     text = json.dumps({**stamp, **document}, allow_nan=False).encode()
     with replacing(path) as temporary, zipfile.ZipFile(temporary, "w") as archive:
         archive.writestr(_entry(DOCUMENT), text)
@@ -75,7 +74,7 @@ class Archive:
         if version > VERSION:
             raise _Refusal(
                 f"{path} was saved by a newer gpuclust: it has format {version}, and this release "
-                f"({gpuclust.__version__}) reads up to {VERSION}. Upgrade gpuclust to open it."
+                f"({__version__}) reads up to {VERSION}. Upgrade gpuclust to open it."
             )
 
     def array(self, name: str, shape: tuple[int, ...]) -> NDArray[np.float64]:

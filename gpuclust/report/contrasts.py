@@ -211,7 +211,11 @@ class LevelContrast:
 
     @cached_property
     def cell_effects(self) -> Floats:
-        return np.take_along_axis(self.level_effects, self.shares[:-1].argmax(axis=1)[:, None], axis=1)[:, 0]
+        """The effect of each cluster's mode, unless that is just the table's mode with a larger share."""
+        clusters, modes = np.arange(len(self.counts) - 1), self.shares.argmax(axis=1)
+        own = modes[:-1]
+        unusual = (own != modes[-1]) | (self.shares[clusters, own] >= 2 * self.shares[-1, own])
+        return np.asarray(self.level_effects[clusters, own].clip(min=0) * unusual)
 
     def values_at(self, cells: Cells, rows: NDArray[np.intp]) -> list[Any]:
         assert self.column.levels is not None

@@ -14,7 +14,7 @@ import matplotlib.style
 import pandas as pd
 from matplotlib.figure import Figure
 
-import gpuclust
+from gpuclust import __version__
 from gpuclust.files.atomic import replacing
 from gpuclust.report import palette, plots, text
 from gpuclust.report.contrasts import Contrast, NumberContrast, name_of, show_level
@@ -130,7 +130,7 @@ def _content(model: "Clusterer", profile: Profile) -> dict[str, Any]:
         "charts": _charts(model, profile),
         "score": plots.SCORE_NAMES.get(getattr(model, "criterion", "auto")),
         "method": f"{type(model).__name__}, {fitted.measure.name} dissimilarity",
-        "version": gpuclust.__version__,
+        "version": __version__,
     }
 
 

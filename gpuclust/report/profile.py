@@ -33,6 +33,7 @@ if TYPE_CHECKING:
     from gpuclust.estimators.model import Model
 
 SHOWN_CLUSTERS = 40
+NEAR_COPY = "a near copy"  # how the reason for ignoring one begins
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -208,7 +209,7 @@ def _describing(model: "Model", sample: Sample, options: ColumnOptions) -> list[
 
 
 def _may_describe(column: Column) -> bool:
-    return column.kind == "ignored" and column.reason.startswith((CHOSEN, "a near copy"))
+    return column.kind == "ignored" and column.reason.startswith((CHOSEN, NEAR_COPY))
 
 
 def _measured(contrasts: list[Contrast], sample: Sample, k: int) -> list[Contrast]:

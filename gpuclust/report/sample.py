@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from gpuclust.backends.arrays import Rows
-from gpuclust.backends.selection import cpu_backend
+from gpuclust.backends.contract import Backend
 from gpuclust.errors import InputError
 from gpuclust.hashing import derive_seed, sample_positions
 from gpuclust.table.frames import Table, as_table
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 LEAST_ROWS = 1_000
 MOST_ROWS = 100_000
 MOST_CELLS = 4_000_000
+MOST_COMPARISONS = 100_000_000  # of a cell with a prototype
 PREVIEW_ROWS = 2_000
 
 
@@ -59,7 +60,8 @@ def draw_sample(model: "Model", X: Any) -> Sample:
     table = as_table(X)
     if not table.n_rows:
         raise InputError("the table has no rows")
-    size = min(MOST_ROWS, max(LEAST_ROWS, MOST_CELLS // len(table.names)))
+    cells = min(MOST_CELLS, MOST_COMPARISONS // model.solution.k)
+    size = min(MOST_ROWS, max(LEAST_ROWS, cells // len(table.names)))
     positions = sample_positions(table.n_rows, size, derive_seed(0, "report"))
     by_pandas = isinstance(X, pd.DataFrame)
     index = X.index[positions] if by_pandas else pd.Index(positions)
@@ -68,5 +70,5 @@ def draw_sample(model: "Model", X: Any) -> Sample:
         table = as_table(X.iloc[positions]) if by_pandas else table.take(positions, [True] * len(table.names))
     table = table.on_host()
     rows = model.schema.encode(table).rows
-    nearest, costs = cpu_backend().nearest(rows, model.costs())
+    nearest, costs = Backend().nearest(rows, model.costs())
     return Sample(table, index, model.schema.locate(table), rows, model.numbering[nearest], costs)

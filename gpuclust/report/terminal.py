@@ -7,8 +7,9 @@ from rich.console import Console
 from rich.text import Text
 
 from gpuclust.report import text
+from gpuclust.report.contrasts import SHORT
 from gpuclust.report.findings import Findings, main_drivers, state_findings
-from gpuclust.report.profile import Profile
+from gpuclust.report.profile import NEAR_COPY, Profile
 
 if TYPE_CHECKING:
     from gpuclust.estimators.base import Clusterer
@@ -17,6 +18,7 @@ SMALLEST_SCREEN, LARGEST_SCREEN = 24, 30
 WIDEST = 120
 SPARE_LINES = 2  # for the prompt, and a line of the caller's
 MOST_TRAITS = 4
+MOST_REASONS = 4
 TRAIT_INDENT = 11
 
 
@@ -67,21 +69,25 @@ def _clusters(profile: Profile, width: int, room: int) -> list[Text]:
 
 def _drivers(profile: Profile, width: int) -> list[Text]:
     drivers = [
-        f"{text.shortened(name, 28)} {text.percent(share)}" for name, share in main_drivers(profile, 5)
+        f"{text.shortened(name, SHORT)} {text.percent(share)}" for name, share in main_drivers(profile, 5)
     ]
     while len(", ".join(drivers)) > width - len("Driven by: ") and len(drivers) > 1:
         drivers.pop()
     return [Text.assemble(("Driven by: ", "bold"), ", ".join(drivers))] if drivers else []
 
 
-def _ignored(findings: Findings, width: int, most: int = 3) -> list[Text]:
-    """A line for each reason. Near copies, whose reasons all differ, share one when there are many."""
-    by_reason = defaultdict(list)
-    crowded = len({reason for _, reason in findings.ignored}) > most
+def _ignored(findings: Findings, width: int) -> list[Text]:
+    """A line for each reason. When there are many, their details go, and then the last share a line."""
+    by_reason: defaultdict[str, list[str]] = defaultdict(list)
+    crowded = len({reason for _, reason in findings.ignored}) > MOST_REASONS
     for name, reason in findings.ignored:
         if crowded:
-            reason = "a near copy of another column" if "near copy" in reason else reason.split(":")[0]
-        by_reason[reason].append(text.shortened(name, 28))
+            reason = (
+                f"{NEAR_COPY} of another column" if reason.startswith(NEAR_COPY) else reason.split(":")[0]
+            )
+            if reason not in by_reason and len(by_reason) >= MOST_REASONS:
+                reason = "other reasons"
+        by_reason[reason].append(text.shortened(name, SHORT))
     lines: list[Text] = []
     for reason, names in by_reason.items():
         room, count = width - len(f"Ignored:  and 999 more ({reason})"), min(len(names), width // 3)

@@ -1,3 +1,4 @@
+import dataclasses
 import io
 import json
 import random
@@ -11,6 +12,7 @@ from pandas.testing import assert_frame_equal
 from sklearn.exceptions import NotFittedError
 
 from gpuclust import AutoKPrototypes, KModes, KPrototypes, limits, load
+from gpuclust.core.statistics import Columns, Statistics
 from gpuclust.datasets import make_customers
 from gpuclust.errors import GpuclustWarning, InputError
 from tests.standins import replaced_cupy
@@ -145,6 +147,22 @@ def test_the_file_holds_no_identifier_and_no_label_even_with_rows_as_init(as_row
     assert not hasattr(loaded, "labels_")
     assert_same(model, loaded, NEW)
     assert np.array_equal(loaded.fit(TRAIN).labels_, model.labels_)
+
+
+def test_no_field_of_a_fit_is_left_behind(auto, path):
+    def plain(value):
+        if dataclasses.is_dataclass(value):
+            return {field.name: plain(getattr(value, field.name)) for field in dataclasses.fields(value)}
+        if isinstance(value, dict):
+            return {key: plain(item) for key, item in value.items()}
+        if isinstance(value, tuple):
+            return list(map(plain, value))
+        if isinstance(value, Columns):
+            return plain(value.layout)
+        return value.values if isinstance(value, Statistics) else value
+
+    loaded = reloaded(auto, path)
+    np.testing.assert_equal(plain((loaded._model, loaded._choice)), plain((auto._model, auto._choice)))
 
 
 def test_the_same_model_gives_the_same_bytes(auto, path):

@@ -29,7 +29,7 @@ def customers():
 
 @pytest.fixture(scope="session")
 def wide():
-    """40 clusters in 200 columns with long names, of which 30 are left out for four reasons."""
+    """40 clusters in 200 columns with long names, of which 30 are left out for five reasons."""
     rng = np.random.default_rng(0)
     groups = np.arange(800) % 40
     columns = {

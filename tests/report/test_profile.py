@@ -68,6 +68,12 @@ def test_ignored_columns_describe_but_never_name_and_identifiers_do_neither(cust
     assert model.profile(X.drop(columns="churned")).traits["used"].all()
 
 
+def test_a_near_copy_still_describes():
+    X = two_groups().assign(cents=lambda X: 100 * X["income"])
+    profile = KPrototypes(2, ignore="noise").fit(X).profile(X)
+    assert [label for label, _ in profile.traits_of(1, used=False)] == ["high cents"]
+
+
 def test_an_ignored_column_of_noise_or_of_ambiguous_dates_is_no_trait():
     X = two_groups(40).assign(coin=np.random.default_rng(1).integers(2, size=40))
     X["day"] = [f"0{1 + row % 9}/0{1 + row % 7}/2020" for row in range(40)]

@@ -40,6 +40,7 @@ def test_what_has_no_room_is_counted(wide):
     assert f"and {40 - shown} smaller clusters" in words
     assert "more (a near copy of another column)" in words
     assert "constant (one value)" in words
+    assert "text (other reasons)" in words
     assert "set beforehand" in words
 
 

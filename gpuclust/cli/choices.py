@@ -7,6 +7,7 @@ from pathlib import Path
 
 from gpuclust.errors import InputError
 from gpuclust.files.atomic import check_writable, is_stream
+from gpuclust.files.folders import find_files
 
 _STANDARD_OUTPUT = ("-", "/dev/stdout", "/dev/fd/1")
 
@@ -19,6 +20,14 @@ class ReadingChoices:
     encoding: str | None = None
     sheet: str | None = None
     header_row: int | None = None
+
+
+@dataclass(frozen=True)
+class Spread:
+    """Either of these keeps the table from being loaded whole, whatever its size."""
+
+    scheduler: str | None = None
+    batch_rows: int | None = None
 
 
 @dataclass(frozen=True)
@@ -80,7 +89,7 @@ class Outputs:
         printers = [flag for flag, path in self.paths.items() if path in _STANDARD_OUTPUT]
         if len(printers := printers + ["--json"] * self.json) > 1:
             raise InputError(f"{' and '.join(printers)} cannot share standard output; send one to a file.")
-        taken = {path: f"the input {path}" for path in inputs}
+        taken = {file: f"the input {file}" for path in inputs for file in find_files(path)}
         for flag, path in self.paths.items():
             if path == "-":
                 if flag != "--output":

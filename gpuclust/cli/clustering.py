@@ -29,11 +29,13 @@ def cluster_table(table: Input, columns: ColumnChoices, method: MethodChoices, o
         model.save(outputs.model)
         messages.note(f"Saved the model to {outputs.model}", outputs.quiet)
     summarise = not (outputs.json or outputs.quiet)
-    profile = model.profile(table.X) if summarise or outputs.report else None
+    profile = model.profile(table.sample) if summarise or outputs.report else None
     if profile is not None and outputs.report is not None:
         from gpuclust.report.html import write_report
 
-        write_report(outputs.report, model, profile, table.X, title=f"Clusters in {Path(table.name).name}")
+        write_report(
+            outputs.report, model, profile, table.sample, title=f"Clusters in {Path(table.name).name}"
+        )
         messages.note(f"Wrote the report to {outputs.report}", outputs.quiet)
 
     stability = model.stability(table.X).round(3).tolist() if method.stability else None

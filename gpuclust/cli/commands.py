@@ -6,7 +6,7 @@ import typer
 
 import gpuclust
 from gpuclust.cli import options
-from gpuclust.cli.choices import ColumnChoices, MethodChoices, Outputs, ReadingChoices
+from gpuclust.cli.choices import ColumnChoices, MethodChoices, Outputs, ReadingChoices, Spread
 
 # Plain help and tracebacks: rich's take longer to import than `--help` may take in all.
 app = typer.Typer(
@@ -58,6 +58,8 @@ def cluster(
     stability: options.Stability = False,
     seed: options.Seed = 0,
     backend: options.Backend = "auto",
+    scheduler: options.Scheduler = None,
+    batch_rows: options.BatchRows = None,
     sep: options.Sep = None,
     encoding: options.Encoding = None,
     sheet: options.Sheet = None,
@@ -76,10 +78,11 @@ def cluster(
     outputs.check([file])
 
     from gpuclust.cli.clustering import cluster_table
-    from gpuclust.cli.inputs import Input
+    from gpuclust.cli.opening import opened
 
-    table = Input.read(file, ReadingChoices(sep, encoding, sheet, header_row), quiet)
-    cluster_table(table, columns, method, outputs)
+    reading = ReadingChoices(sep, encoding, sheet, header_row)
+    with opened(file, reading, Spread(scheduler, batch_rows), quiet) as table:
+        cluster_table(table, columns, method, outputs)
 
 
 @app.command()
@@ -88,6 +91,8 @@ def predict(
     file: options.File,
     output: options.Output = None,
     backend: options.Backend = "auto",
+    scheduler: options.Scheduler = None,
+    batch_rows: options.BatchRows = None,
     sep: options.Sep = None,
     encoding: options.Encoding = None,
     sheet: options.Sheet = None,
@@ -102,11 +107,13 @@ def predict(
     outputs = Outputs(output or (None if json else "-"), json=json, quiet=quiet)
     outputs.check([model, file])
 
-    from gpuclust.cli.inputs import Input
+    from gpuclust.cli.opening import opened
     from gpuclust.cli.predicting import label_table
 
     fitted = gpuclust.load(model).set_params(backend=backend, progress=not quiet)
-    label_table(fitted, Input.read(file, ReadingChoices(sep, encoding, sheet, header_row), quiet), outputs)
+    reading = ReadingChoices(sep, encoding, sheet, header_row)
+    with opened(file, reading, Spread(scheduler, batch_rows), quiet) as table:
+        label_table(fitted, table, outputs)
 
 
 @app.command()
@@ -120,6 +127,8 @@ def inspect(
     row_weight: options.RowWeight = None,
     scale: options.Scale = None,
     missing: options.Missing = None,
+    scheduler: options.Scheduler = None,
+    batch_rows: options.BatchRows = None,
     sep: options.Sep = None,
     encoding: options.Encoding = None,
     sheet: options.Sheet = None,
@@ -129,13 +138,15 @@ def inspect(
     json: options.Json = False,
 ) -> None:
     """Show how each column would be read, and why."""
-    from gpuclust.cli.inputs import Input
     from gpuclust.cli.inspecting import inspect_table
+    from gpuclust.cli.opening import opened
 
     columns = ColumnChoices(
         ignore, numeric, categorical, ordinal, column_weight, row_weight, scale, missing, decimal, date_format
     )
-    inspect_table(Input.read(file, ReadingChoices(sep, encoding, sheet, header_row)), columns, json)
+    reading = ReadingChoices(sep, encoding, sheet, header_row)
+    with opened(file, reading, Spread(scheduler, batch_rows)) as table:
+        inspect_table(table, columns, json)
 
 
 @app.command()

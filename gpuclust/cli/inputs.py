@@ -1,6 +1,6 @@
 """The table that a command works on, and its rows with their labels."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass
 from itertools import count
 from typing import Any
@@ -9,9 +9,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from gpuclust.backends.contract import tiles
 from gpuclust.cli import messages
 from gpuclust.cli.choices import Outputs, ReadingChoices
 from gpuclust.errors import InputError
+from gpuclust.estimators.sources import open_source
 from gpuclust.files.reading import read_table
 from gpuclust.files.writing import check_output, write_table
 from gpuclust.table.frames import as_table
@@ -31,7 +33,7 @@ class Input:
     """
 
     name: str
-    X: pd.DataFrame
+    X: Any
 
     @classmethod
     def read(cls, path: str, choices: ReadingChoices, quiet: bool = False) -> "Input":
@@ -48,24 +50,37 @@ class Input:
     def n_rows(self) -> int:
         return len(self.X)
 
+    @property
+    def sample(self) -> pd.DataFrame:
+        """The rows that the summary and the report look at."""
+        return open_source(self.X).in_memory()
+
     def row_weights(self, column: str, decimal: str | None) -> Any:
-        table = as_table(self.X[[column]])
-        numbers = read_numbers(table[0], column, decimal, table.separator)
-        weights = np.asarray(numbers.values, dtype=np.float64)
-        if len(bad := np.flatnonzero(~(numbers.present() & (weights >= 0)))):
-            cell = self.X[column].iloc[bad[0]]
-            raise InputError(
-                f"--row-weight needs a number of 0 or more in every row, but row {bad[0] + 1} of {column!r} "
-                f"{'is empty' if pd.isna(cell) else f'holds {str(cell)!r}'}."
-            )
-        return weights
+        return weights_in(self.X, column, decimal, lambda row: f"row {row + 1}")
 
     def sizes(self, labels: NDArray[Any], n_clusters: int) -> list[int]:
-        return [int(size) for size in np.bincount(labels, minlength=n_clusters)]
+        # In tiles, because bincount widens its input to eight bytes a row.
+        counts = (np.bincount(labels[tile], minlength=n_clusters) for tile in tiles(len(labels), 1))
+        return [int(size) for size in sum(counts, np.zeros(n_clusters, int))]
 
     def labelled(self, labels: NDArray[Any]) -> Iterator[pd.DataFrame]:
         """The rows in order, in batches, with their labels."""
         yield with_labels(self.X, labels)
+
+
+def weights_in(
+    batch: pd.DataFrame, column: str, decimal: str | None, locate: Callable[[int], str]
+) -> NDArray[np.float64]:
+    table = as_table(batch[[column]])
+    numbers = read_numbers(table[0], column, decimal, table.separator)
+    weights = np.asarray(numbers.values, dtype=np.float64)
+    if len(bad := np.flatnonzero(~(numbers.present() & (weights >= 0)))):
+        cell = batch[column].iloc[bad[0]]
+        raise InputError(
+            f"--row-weight needs a number of 0 or more in every row, but {locate(bad[0])} of {column!r} "
+            f"{'is empty' if pd.isna(cell) else f'holds {str(cell)!r}'}."
+        )
+    return weights
 
 
 def with_labels(batch: pd.DataFrame, labels: NDArray[Any]) -> pd.DataFrame:

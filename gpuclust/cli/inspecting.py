@@ -9,14 +9,14 @@ from rich.text import Text
 from gpuclust.cli.choices import ColumnChoices
 from gpuclust.cli.columns import column_arguments
 from gpuclust.cli.inputs import Input
+from gpuclust.estimators.sources import open_source
 from gpuclust.report.text import printable
-from gpuclust.table.fitting import inspect_columns
 from gpuclust.table.options import ColumnOptions
 
 
 def inspect_table(table: Input, choices: ColumnChoices, as_json: bool) -> None:
     options = ColumnOptions(**column_arguments(choices, table.columns))
-    described = inspect_columns(table.X, options).describe()
+    described = open_source(table.X).inspect(options).describe()
     if as_json:
         print(json.dumps({"rows": table.n_rows, "columns": described.to_dict("index")}))
         return

@@ -5,7 +5,11 @@ from typing import Annotated
 from typer import Argument, Option
 
 File = Annotated[
-    str, Argument(metavar="FILE", help="A CSV, TSV, Parquet or Excel file; - for standard input.")
+    str,
+    Argument(
+        metavar="FILE",
+        help="A CSV, TSV, Parquet or Excel file, a folder, a quoted pattern, or - for standard input.",
+    ),
 ]
 Output = Annotated[
     str | None,
@@ -22,6 +26,14 @@ Json = Annotated[bool, Option("--json", help="Print the result as one JSON objec
 Quiet = Annotated[bool, Option("--quiet", "-q", help="No summary, notes or progress. Warnings stay.")]
 Backend = Annotated[str, Option("--backend", metavar="NAME", help="auto, numpy (CPU) or cupy (GPU).")]
 Seed = Annotated[int, Option("--seed", metavar="N", min=0, help="The same seed gives the same clusters.")]
+
+Scheduler = Annotated[
+    str | None, Option("--scheduler", metavar="ADDRESS", help="Work on this Dask cluster: tcp://HOST:8786.")
+]
+BatchRows = Annotated[
+    int | None,
+    Option("--batch-rows", metavar="N", min=1, help="Read N rows at a time, even of a small file."),
+]
 
 Sep = Annotated[str | None, Option("--sep", metavar="CHAR", help="What separates cells: ',', ';', tab, ...")]
 Encoding = Annotated[str | None, Option("--encoding", metavar="NAME", help="Such as utf-8 or cp1251.")]

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from itertools import chain
 from pathlib import Path
+from typing import NamedTuple
 
 import pandas as pd
 import pyarrow as pa
@@ -13,12 +14,28 @@ from gpuclust.files.grid import refuse_duplicates
 from gpuclust.files.source import Source
 
 
-def read_parquet(source: Source, batch_rows: int | None) -> Iterator[pd.DataFrame]:
+class Footer(NamedTuple):
+    """What a file says of itself, without its rows being read."""
+
+    schema: pa.Schema
+    group_rows: list[int]
+
+
+def read_footer(source: Source) -> Footer:
+    with source.open_seekable() as stream:
+        file = pq.ParquetFile(stream)
+        groups = map(file.metadata.row_group, range(file.num_row_groups))
+        return Footer(file.schema_arrow, [group.num_rows for group in groups])
+
+
+def read_parquet(
+    source: Source, batch_rows: int | None, row_groups: range | None = None
+) -> Iterator[pd.DataFrame]:
     with source.open_seekable() as stream:
         file = pq.ParquetFile(stream)
         refuse_duplicates(file.schema_arrow.names, source.name)
         whole = batch_rows is None or file.metadata.num_rows == 0
-        yield from map(_frame, [file.read()] if whole else file.iter_batches(batch_rows))
+        yield from map(_frame, [file.read()] if whole else file.iter_batches(batch_rows, row_groups))
 
 
 def _frame(table: pa.Table | pa.RecordBatch) -> pd.DataFrame:

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict
 
 import pandas as pd
@@ -54,14 +55,16 @@ def read_batches(
     encoding: str | None = None,
     sheet: str | int | None = None,
     header_row: int | None = None,
+    row_groups: range | None = None,
 ) -> Iterator[pd.DataFrame]:
     """`read_table` in at least one batch, each of at most `batch_rows` rows. A workbook is one batch.
 
     To go through standard input more than once, pass the same `Source` each time.
+    `row_groups` limits the batches of a Parquet file to those groups.
     """
     if header_row is not None and header_row < 0:
         raise InputError(f"`header_row` counts from 1, or is 0 for no header; it cannot be {header_row}.")
-    try:
+    with read_failures(path):
         source = path if isinstance(path, Source) else Source(path)
         if sheet is not None and source.format != "excel":
             raise InputError(f"{source.name} is not a workbook, so `sheet` does not apply.")
@@ -69,7 +72,7 @@ def read_batches(
         if source.format == "parquet":
             from gpuclust.files.parquet import read_parquet
 
-            batches = read_parquet(source, batch_rows)
+            batches = read_parquet(source, batch_rows, row_groups)
         elif source.format == "excel":
             from gpuclust.files.workbooks import read_sheet
 
@@ -79,6 +82,13 @@ def read_batches(
             batches = tables(read_delimited(source, dialect, header_row, batch_rows))
         for batch in batches:
             yield _with_origin(batch, source, dialect, guessed_encoding=encoding is None)
+
+
+@contextmanager
+def read_failures(path: str | os.PathLike[str] | Source) -> Iterator[None]:
+    """Turn what goes wrong with a file into an InputError that names it."""
+    try:
+        yield
     except UnicodeError:
         raise InputError(f"{_name(path)} is not in that encoding; name its own with `encoding`.") from None
     except (OSError, pa.ArrowException) as error:

@@ -13,6 +13,7 @@ from gpuclust.backends.arrays import Array, Layout, Rows
 from gpuclust.backends.contract import Backend
 from gpuclust.backends.dask import Call, ClusterShards
 from gpuclust.backends.partitions import Partition, Partitions
+from gpuclust.backends.selection import select_backend
 from gpuclust.backends.shards import Placement, Shard, Shards, held_bytes
 from gpuclust.backends.spilling import ShardStore
 from gpuclust.errors import InputError
@@ -48,6 +49,12 @@ class OnDask(InPieces):
         futures = client.compute([*(task[0] for task in encoded), *(task[1:] for task in encoded)])
         sizes, notes = zip(*client.gather(futures[len(encoded) :]), strict=True)
         return ClusterShards(client, placement, futures[: len(encoded)], sizes), sum(notes, Notes())
+
+    def check_backend(self, backend: str) -> None:
+        if backend == "cupy" and (client := current_client()) is not None:
+            client.submit(Call(_backend_name, backend), pure=False).result()
+        else:
+            super().check_backend(backend)
 
     def _tasks(self, step: Callable[..., Any], arguments: Mapping[int, tuple[Any, ...]]) -> list[Any]:
         return [
@@ -102,6 +109,10 @@ def current_client() -> Any:
 def _delayed(call: Call, step: Callable[..., Any]) -> Any:
     call.__name__ = Call(step).__name__
     return dask.delayed(call, pure=False, traverse=False)
+
+
+def _backend_name(backend: str) -> str:
+    return select_backend(backend, cells=0).name
 
 
 def _one_batch(frame: pd.DataFrame) -> list[pd.DataFrame]:

@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 from gpuclust import progress
 from gpuclust.backends.arrays import Array, Layout
 from gpuclust.backends.partitions import Partition, Partitions
+from gpuclust.backends.selection import select_backend
 from gpuclust.backends.shards import Placement, Shard, Shards
 from gpuclust.backends.spilling import ShardStore
 from gpuclust.errors import InputError
@@ -56,7 +57,7 @@ class Span(NamedTuple):
 
 
 class InPieces(Source):
-    """Pieces that this process reads in turn. Subclasses override `run` and `hold` to work elsewhere.
+    """Pieces that this process reads in turn. Subclasses work on them elsewhere.
 
     Parameters
     ----------
@@ -101,8 +102,13 @@ class InPieces(Source):
         arguments = {number: (span, schema, placement, store.add) for number, span in self.spans.items()}
         return Shards(placement, store), sum(self.run("Encoding the rows", encode_piece, arguments), Notes())
 
+    def check_backend(self, backend: str) -> None:
+        """Refuse a backend that cannot run, before the long reading."""
+        select_backend(backend, cells=0)
+
     def encode_for_fit(self, options: ColumnOptions, backend: str, admit: Admit | None = None) -> Encoded:
         admit = admit or (lambda n_rows, n_numeric: None)
+        self.check_backend(backend)
         plan = self._plan(options)
         admit(self.n_rows, sum(guess.sample is not None for guess in plan.guesses))
         survey = self._survey(plan)

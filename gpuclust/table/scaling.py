@@ -32,7 +32,8 @@ def robust_scale(values: NDArray[np.float64], weights: NDArray[np.float64]) -> S
     A limit moves out if a group of rows lies beyond it. `values` are sorted, not all equal, and already
     shifted and scaled so that their squares are finite. `weights` are positive.
     """
-    rows = weights / weights.mean() if np.any(weights % 1) else weights  # whole weights are repeated rows
+    repeats = (weights == np.rint(weights)).all()
+    rows = weights if repeats else weights / weights.mean()
     reached = np.cumsum(rows)
     total = reached[-1]
     tail = max(TAIL * total, 1.5 if total >= FEW_ROWS else 0)
@@ -45,8 +46,11 @@ def robust_scale(values: NDArray[np.float64], weights: NDArray[np.float64]) -> S
     lower, upper = values[np.searchsorted(reached, (0.25 * total, 0.75 * total))]
     low = high = CLIP
     if lower < upper:  # else the column is mostly one value, and any other would pass for a distant group
-        scores = (values - centre) / spread
-        low, high = _upper_limit(-scores[::-1], rows[::-1]), _upper_limit(scores, rows)
+        reach = (CLIP + GROUP_GAP) * spread
+        if values[0] < centre - reach:
+            low = _upper_limit((centre - values[::-1]) / spread, rows[::-1])
+        if values[-1] > centre + reach:
+            high = _upper_limit((values - centre) / spread, rows)
     return Scale(centre, spread, centre - low * spread, centre + high * spread)
 
 
@@ -57,14 +61,20 @@ def _upper_limit(scores: NDArray[np.float64], rows: NDArray[np.float64]) -> floa
     all other rows. A typo is too few rows for that, a code like 99999 too few values, and a long tail
     has no such edge.
     """
-    total, start = rows.sum(), max(1, int(np.searchsorted(scores, CLIP, side="right")))
-    for first in start + np.flatnonzero(np.diff(scores[start - 1 :]) > GROUP_GAP):
-        group, reached = scores[first:], np.cumsum(rows[first:])
-        size = reached[-1]
-        if size < max(GROUP_ROWS, GROUP_SHARE * total):
-            break
-        lower, upper = group[np.searchsorted(reached, (0.25 * size, 0.75 * size))]
-        distance, overhang = lower - scores[first - 1], scores[first - 1] - CLIP
-        if distance > overhang and 0 < upper - lower < distance * min(MOST_WIDTH, WIDTH_A_ROW * size):
-            return float(max(CLIP, min(upper + 3 * (upper - lower), np.sqrt(total / size))))
-    return CLIP
+    total, limit = rows.sum(), CLIP
+    least_size = max(GROUP_ROWS, GROUP_SHARE * total)
+    start = max(1, int(np.searchsorted(scores, CLIP, side="right")))
+    gaps, beyond = np.diff(scores[start - 1 :]), np.cumsum(rows[start:][::-1])[::-1]
+    for place in np.flatnonzero((gaps > GROUP_GAP) & (beyond >= least_size)):
+        first = start + place
+        # The group ends with the column, or at the next gap of like width.
+        for length in (len(gaps), *np.flatnonzero(gaps[place + 1 :] > gaps[place] / 2)[:1] + 1):
+            group, reached = scores[first:][:length], np.cumsum(rows[first:][:length])
+            size = reached[-1]
+            lower, upper = group[np.searchsorted(reached, (0.25 * size, 0.75 * size))]
+            distance, overhang = lower - scores[first - 1], scores[first - 1] - limit
+            compact = 0 < upper - lower < distance * min(MOST_WIDTH, WIDTH_A_ROW * size)
+            if size >= least_size and compact and distance > overhang:
+                limit = max(limit, min(upper + 3 * (upper - lower), np.sqrt(total / size)))
+                break
+    return float(limit)

@@ -25,6 +25,7 @@ GENERATED = {
 }
 REAL = ("uci", "other")
 SEEDS = {"planted": 200, "harder": 40, "special": 40, "structureless": 200}
+PEER_SEEDS = {"planted": 30, "harder": 3}  # StepMix takes many seconds a table
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -69,7 +70,7 @@ def _jobs(suite: str, options: argparse.Namespace) -> Iterator[tuple[str, int | 
     for family in GENERATED[suite]:
         for index in range(options.seeds or SEEDS[suite]):
             # Two peers cannot answer k = 1 and none looks past k = 25, so they skip the other suites.
-            compared = suite in ("planted", "harder") and index < options.peer_seeds
+            compared = suite in PEER_SEEDS and index < (options.peer_seeds or PEER_SEEDS[suite])
             yield family, options.first_seed + index, options.peers if compared else []
 
 
@@ -96,7 +97,7 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument("--seeds", type=int, help=f"tables in each generated family (default: {SEEDS})")
     parser.add_argument("--first-seed", type=int, default=FIRST_UNSEEN_SEED)
     parser.add_argument("--peers", nargs="*", choices=PEERS, default=list(PEERS), help="give none to skip")
-    parser.add_argument("--peer-seeds", type=int, default=20, help="tables of each family that peers run on")
+    parser.add_argument("--peer-seeds", type=int, help=f"of which peers run on (default: {PEER_SEEDS})")
     parser.add_argument("--data-dir", help="a folder of UCI files (default: GPUCLUST_DATA, else download)")
     parser.add_argument("--csv", type=Path, help="also write every run to this file")
     return parser

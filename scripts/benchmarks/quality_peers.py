@@ -40,7 +40,10 @@ def stepmix_bic(table: pd.DataFrame) -> np.ndarray:
     from stepmix.utils import get_mixed_descriptor
 
     numbers, codes = _numbers_and_codes(table)
-    parts = {"gaussian_diag": pd.DataFrame(numbers).add_prefix("x"), "categorical": pd.DataFrame(codes)}
+    parts = {
+        "gaussian_diag": pd.DataFrame(numbers).add_prefix("x"),
+        "categorical": pd.DataFrame(codes).add_prefix("c"),
+    }
     columns = {kind: list(part) for kind, part in parts.items() if part.shape[1]}
     data, measurement = get_mixed_descriptor(pd.concat(parts.values(), axis=1), **columns)
     models = (

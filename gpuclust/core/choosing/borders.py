@@ -21,6 +21,7 @@ USUAL_BORDER, USUAL_CORE = 1, 2
 
 GAP_DENSITY = 0.5  # a border is a gap if it is at most this dense, relative to the core
 GAP_EVIDENCE = 4.0  # a log likelihood ratio
+VERDICT_EVIDENCE = 10.0  # of all borders together
 SMALL_GROUP_EVIDENCE = 15.0  # more, over its rows: among many rows, a few odd ones agree by chance
 
 
@@ -42,8 +43,8 @@ class Borders:
     def of(cls, clusters: Statistics, own: Array, second: Array, positions: Array) -> "Borders":
         """From each row's two nearest clusters and its position. One past the border is mirrored back."""
         k = clusters.k
-        facing = np.bincount(own * k + second, np.exp(8 * positions.clip(-1, 0.5)), k * k).reshape(k, k)
-        np.fill_diagonal(facing := facing.astype(np.float64), -1)
+        nearness = np.exp(8 * positions.clip(-1, 0.5))
+        facing = np.bincount(own * k + second, nearness, k * k).reshape(k, k) - np.eye(k)
         bins = np.floor((1.5 - np.abs(0.5 - positions)) / BIN_WIDTH).clip(max=BINS - 1)
         cells = (own * BINS + bins)[bins >= 0].astype(np.intp)
         return cls(clusters, facing.argmax(axis=1), np.bincount(cells, minlength=k * BINS).reshape(k, BINS))
@@ -68,7 +69,7 @@ class Borders:
         crowding, sizes = np.minimum(self.crowding, 1), self.clusters.weights
         typical = np.average(np.maximum(crowding, crowding[self.neighbour]), weights=sizes)
         evidence = _gap_evidence(self.histogram.sum(axis=0, keepdims=True))[0]
-        return bool(self.isolated.all() or (typical < GAP_DENSITY and evidence > GAP_EVIDENCE))
+        return bool(evidence > VERDICT_EVIDENCE and (typical < GAP_DENSITY or self.isolated.all()))
 
     def merge_crowded(self) -> Statistics:
         """Of the clusters that are not isolated, the most crowded third join their neighbours, in pairs."""

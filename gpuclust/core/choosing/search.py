@@ -5,8 +5,6 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
-import numpy as np
-
 from gpuclust.backends.partitions import Partitions
 from gpuclust.core.choosing.criteria import (
     CRITERIA,
@@ -18,6 +16,7 @@ from gpuclust.core.choosing.criteria import (
     sharpness,
 )
 from gpuclust.core.choosing.evidence import Evidence
+from gpuclust.core.choosing.rule import apply_rule
 from gpuclust.core.choosing.surveyor import Surveyor
 from gpuclust.core.choosing.verdict import Verdict, explain
 from gpuclust.core.choosing.weights import find_structure, learn_measure
@@ -33,12 +32,10 @@ from gpuclust.limits import MAX_PROTOTYPE_CELLS
 __all__ = ["CRITERIA", "Choice", "search"]
 
 FIRST_CEILING = 32
-DOUBTFUL_CEILING = 128
+DOUBTFUL_CEILING = 128  # as far as a mere hint widens the search
 LAST_CEILING = 256
 ROWS_A_CLUSTER = 5  # on average, at the top of a sweep
 NEAR_CEILING = 0.7
-MANY_GAPS = 0.25
-FAINT_DROP, CLEAR_DROP = 1.5, 4.0
 TIGHT = 0.2
 SWEEP_TOLERANCE = 1e-4
 
@@ -71,7 +68,8 @@ def search(table: Partitions, sample: Sample, measure: Measure, settings: Settin
     """Sweep and choose. `measure` is on the table's backend."""
     searcher = _Searcher(table, sample, measure, settings)
     for ceiling in searcher.ceilings():
-        outcome = searcher.rank(searcher.best_sweep(ceiling))
+        swept = searcher.best_sweep(ceiling)
+        outcome = searcher.rank(swept)
         if not (outcome.cramped or (outcome.doubtful and ceiling < DOUBTFUL_CEILING)):
             break
 
@@ -81,8 +79,10 @@ def search(table: Partitions, sample: Sample, measure: Measure, settings: Settin
     at_ceiling = settings.k_min < k == settings.k_max if settings.k_max else outcome.cramped
     verdict = searcher.verdict(levels[k])
     grounds = "k_max" if k == settings.k_max and k < outcome.ranked[0] else outcome.grounds
-    reason = explain(verdict, k, grounds, table.n_rows, all_equal=searcher.all_equal(levels))
-    sharp = sharpness(outcome.levels, searcher.measure, len(searcher.evidence))
+    all_equal = not searcher.surveyor.unexplained(levels[1].solution.clusters)
+    reason = explain(verdict, k, grounds, table.n_rows, all_equal)
+    # Of the sweep as it first ran: a level put in for its gaps would show as a false drop.
+    sharp = sharpness(swept, searcher.measure, len(searcher.evidence))
     scores = searcher.scores(levels) | {"sharpness": {j: sharp[j] for j in levels}}
 
     if searcher.stage is not table:
@@ -108,9 +108,12 @@ class _Outcome(NamedTuple):
 
 
 class _Searcher:
+    """The steps of a search. `stage` is the table, or the sample that stands in for it."""
+
     def __init__(self, table: Partitions, sample: Sample, given: Measure, settings: Settings) -> None:
         self.sample, self.given, self.settings = sample, given, settings
         self.exact = settings.removal == "sbae"  # by definition, so never on a sample
+        self.as_published = self.exact and settings.criterion == "cum"  # no verdict overrides its k
         self.stage = table if sample.whole or self.exact else sample.table
         self.evidence = Evidence.draw(sample.rows, given, settings.seed)
         self.structure = find_structure(self.evidence)
@@ -154,11 +157,10 @@ class _Searcher:
 
     def rank(self, levels: Levels) -> _Outcome:
         criterion, k_min = self.settings.criterion, self.settings.k_min
-        as_published = self.exact and criterion == "cum"
-        if not (self.structure.found or as_published):
+        if not (self.structure.found or self.as_published):
             return _Outcome(levels, [k_min], "k_min")
         if criterion == "auto":
-            return self._by_drops_and_gaps(levels)
+            return self._by_default_rule(levels)
         ranked = ranking(self.scores(levels)[criterion], k_min, lower_is_better=criterion == "bic") or [k_min]
         return _Outcome(levels, ranked, criterion, self._near_ceiling(ranked[0], levels))
 
@@ -171,47 +173,17 @@ class _Searcher:
         tight = self.surveyor.unexplained(clusters) < TIGHT / clusters.k**2
         return "distinct" if borders and (borders.distinct or tight) else "continuum"
 
-    def all_equal(self, levels: Levels) -> bool:
-        return not self.surveyor.unexplained(levels[1].solution.clusters)
-
-    def _by_drops_and_gaps(self, levels: Levels) -> _Outcome:
-        """The sharpest drop, unless the groups that gaps part the rows into are the better answer."""
-        k_min, top = self.settings.k_min, levels[max(levels)]
-        sharp = sharpness(levels, self.measure, len(self.evidence))
-        ranked, grounds = ranking(sharp, 2) or [1], "auto"
-        # Where a few categories decide everything, the sharpest drop is at one cluster for each combination.
-        ranked = [next((k for k in ranked if not self._splits_one_step(levels[k])), ranked[0]), *ranked]
-        drop = sharp[ranked[0]]
-        finest = self.surveyor.borders(top.solution.clusters)
-        groups = self.surveyor.separate_groups(finest)
-        if groups is not None and self._groups_win(groups, levels[ranked[0]].solution.clusters, drop):
-            grounds = grounds if groups.k == ranked[0] else "gaps"
-            levels, ranked = self._through(levels, groups), [groups.k, *ranked]
-
-        # With more groups than the sweep has clusters, no drop stands out, or its finest borders are gaps.
-        unresolved = (drop < FAINT_DROP and grounds == "auto") or (
-            finest and finest.isolated.mean() > MANY_GAPS
-        )
-        doubtful = bool(unresolved) and not self._is_exact(top)
+    def _by_default_rule(self, levels: Levels) -> _Outcome:
+        ranked, groups, by_gaps, doubtful = apply_rule(levels, self.surveyor)
+        k_min, grounds = self.settings.k_min, "gaps" if by_gaps else "auto"
         cramped = self._near_ceiling(ranked[0], levels)
+        if groups is not None:
+            levels = self._through(levels, groups)
         if ranked[0] < k_min:
             ranked, grounds = [k_min, *ranked], "k_min"
-        # Far above the answer, gains are small and their ratios are noise.
+        # No runner-up from far above the answer, where gains are small and their ratios are noise.
         ranked = [k for k in ranked if k_min <= k <= 2 * ranked[0] + 1]
-        return _Outcome(levels, ranked, grounds, cramped, doubtful)
-
-    def _splits_one_step(self, level: Level) -> bool:
-        return level.merge is not None and self.surveyor.one_step_apart(level.solution.clusters, level.merge)
-
-    def _groups_win(self, groups: Statistics, at_drop: Statistics, drop: float) -> bool:
-        """More groups must fit the rows better. Fewer must beat a weak drop by having nothing inside them."""
-        surveyor = self.surveyor
-        if groups.k >= at_drop.k:
-            return surveyor.unexplained(groups) < surveyor.unexplained(surveyor.gather(at_drop))
-        if drop >= CLEAR_DROP:
-            return False
-        labels = surveyor.labels(groups)
-        return not any(find_structure(self.evidence[labels == group]).found for group in np.unique(labels))
+        return _Outcome(levels, ranked, grounds, cramped, doubtful and not self._exhausted(levels))
 
     def _through(self, levels: Levels, groups: Statistics) -> Levels:
         """The sweep, taken up again from `groups` if its own level of that size cuts through one."""
@@ -226,9 +198,9 @@ class _Searcher:
         tolerance = 0.0 if self.exact else SWEEP_TOLERANCE
         return sweep(self.stage, self.stage_measure, start, 1, self.settings, tolerance)
 
-    def _is_exact(self, level: Level) -> bool:
-        """Whether every distinct row has a cluster of its own."""
-        return self.surveyor.unexplained(level.solution.clusters) < EXACT
+    def _exhausted(self, levels: Levels) -> bool:
+        """Whether every distinct row has a cluster of its own at the top."""
+        return self.surveyor.unexplained(levels[max(levels)].solution.clusters) < EXACT
 
     def _near_ceiling(self, k: int, levels: Levels) -> bool:
-        return k > NEAR_CEILING * max(levels) and not self._is_exact(levels[max(levels)])
+        return k > NEAR_CEILING * max(levels) and not (self.as_published or self._exhausted(levels))

@@ -6,7 +6,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpuclust import progress
-from gpuclust.backends.arrays import Layout
 from gpuclust.core.lloyd import Solution
 from gpuclust.core.measure import Measure
 from gpuclust.core.sampling import ROWS_A_CLUSTER, Sample
@@ -37,7 +36,7 @@ def cluster_stability(
         progress.report("Resampling", repeat, n_resamples)
         repeat_seed = derive_seed(seed, "resample", repeat)
         weighted = replace(rows, weights=sample.weights * -np.log(uniform(np.arange(len(rows)), repeat_seed)))
-        resample = Sample(cpu, Layout.of(weighted, sample.layout.level_counts), weighted)
+        resample = Sample.of(cpu, weighted, sample.layout.level_counts)
         remeasure = measure.on(resample.columns)
         start = seed_prototypes(resample, remeasure, k + SPARE_CLUSTERS, "k-means++", repeat_seed)
         levels = sweep(resample.table, remeasure, start, k, Settings(), TOLERANCE)

@@ -21,7 +21,8 @@ class Surveyor:
     """Measures on the host, by Euclidean distance whatever the dissimilarity."""
 
     def __init__(self, evidence: Evidence, cpu: Backend, measure: Measure, seed: int) -> None:
-        self.rows, self.cpu, self.columns = cpu.hold(evidence.rows), cpu, Columns(evidence.layout)
+        self.evidence, self.cpu = evidence, cpu
+        self.rows, self.columns = cpu.hold(evidence.rows), Columns(evidence.layout)
         self.measure = measure.euclidean().on(self.columns)
         self.grains = {j: grain for j, grain in enumerate(map(_grains, evidence.columns)) if grain.any()}
         self.blur = BLUR_STEPS * (uniform(np.arange(len(evidence)), derive_seed(seed, "blur")) - 0.5)
@@ -49,17 +50,20 @@ class Surveyor:
         sizes = np.bincount(own, minlength=prototypes.k)
         if not sizes.all():
             return self.borders(prototypes[sizes > 0])
-        # A row has pulled its own prototype towards itself, which in many columns would fake a gap.
-        own_cost = costs[row, own] * ((sizes / np.maximum(sizes - 1, 0.5)) ** 2)[own]
+        own_cost = costs[row, own]
         costs[row, own] = np.inf
         second = costs.argmin(axis=1)
+        # A prototype is too near its own rows and too far from all others, by its sampling variance.
+        # In many columns that alone would make a gap.
+        variance = own_cost.sum(dtype=np.float64) / max(1, len(own) - prototypes.k)
+        margin = costs[row, second] - own_cost - variance * (1 / sizes[own] + 1 / sizes[second])
 
         whole, step = self._distances(prototypes, own, own, second)
         known = whole
         if not self.rows.complete:
             gaps = prototypes.means[own] - prototypes.means[second]
             known = whole - (np.isnan(self.rows.numbers) * gaps**2 * self.measure.numeric_weights).sum(axis=1)
-        positions = 0.5 + ratio(np, self.blur * step - (costs[row, second] - own_cost) / 2, known)
+        positions = 0.5 + ratio(np, self.blur * step - np.maximum(margin, 0) / 2, known)
         placed = known >= LEAST_KNOWN * whole
         return Borders.of(self._tally(own, prototypes.k), own[placed], second[placed], positions[placed])
 

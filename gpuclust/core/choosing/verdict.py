@@ -4,7 +4,7 @@ from typing import Literal
 
 Verdict = Literal["distinct", "continuum", "none"]
 
-FEW_ROWS = 20
+FEW_ROWS = 60
 
 # What settled k: the default rule's two parts, a limit, or a criterion that the user named.
 _GROUNDS = {
@@ -35,6 +35,8 @@ def explain(verdict: Verdict, k: int, grounds: str, n_rows: int, all_equal: bool
         finding = "The table has some structure but is left as one cluster"
     elif verdict == "distinct":
         finding = f"The rows fall into {k} distinct groups with clear gaps between them"
+    elif n_rows < FEW_ROWS:
+        finding = f"The rows form {k} clusters, but {n_rows} rows are too few to prove gaps between them"
     else:
         finding = (
             f"The rows shade into one another, so the {k} clusters are useful slices, not separate groups"

@@ -19,7 +19,7 @@ LEAST_WEIGHT = 1e-3
 
 # Categories count 3 times the share of the numbers' scatter that lies within groups, inside these bounds.
 CATEGORY_FACTOR = 3.0
-CATEGORY_BOUNDS = (0.02, 5 / 3)
+CATEGORY_BOUNDS = (0.004, 5 / 3)
 PIECES = 128
 ROWS_A_PIECE = 20
 

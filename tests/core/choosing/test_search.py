@@ -1,0 +1,124 @@
+"""Limits, criteria, weights and invariances of the search."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.metrics import adjusted_rand_score
+
+from gpuclust import AutoKPrototypes, KPrototypes, metrics
+from gpuclust.datasets import make_mixed_blobs
+from gpuclust.errors import GpuclustWarning
+from scripts.benchmarks import quality_tables as tables
+
+
+@pytest.fixture(scope="module")
+def six():
+    return make_mixed_blobs(900, 6)[0]
+
+
+@pytest.fixture(scope="module")
+def noise():
+    return pd.DataFrame(np.random.default_rng(0).normal(size=(400, 3)))
+
+
+def test_the_ceiling_widens_only_when_needed(six):
+    assert AutoKPrototypes().fit(six).path_.index.max() == 32
+    model = AutoKPrototypes().fit(make_mixed_blobs(3000, 40)[0])
+    assert model.n_clusters_ == 40
+    assert model.path_.index.max() > 40
+
+
+def test_a_users_ceiling_is_reported_when_hit(six):
+    with pytest.warns(GpuclustWarning, match="k_max"):
+        model = AutoKPrototypes(k_max=4).fit(six)
+    assert model.n_clusters_ == model.path_.index.max() == 4
+    assert "k_max" in model.reason_
+
+
+def test_an_answer_just_below_the_users_ceiling_is_reached(six):
+    assert AutoKPrototypes(k_max=7).fit(six).n_clusters_ == 6
+
+
+def test_k_min_is_obeyed_and_named(six, noise):
+    model = AutoKPrototypes(k_min=9).fit(six)
+    assert model.n_clusters_ == 9
+    assert "k_min" in model.reason_
+    model = AutoKPrototypes(k_min=3).fit(noise)
+    assert (model.n_clusters_, model.verdict_) == (3, "none")
+
+
+@pytest.mark.parametrize("criterion", ["cum", "silhouette", "calinski_harabasz", "bic"])
+def test_a_named_criterion_picks_its_optimum_unless_there_are_no_clusters(six, noise, criterion):
+    model = AutoKPrototypes(criterion=criterion).fit(six)
+    best_first = model.path_[criterion].sort_values(ascending=criterion == "bic").index
+    assert [model.n_clusters_, model.runner_up_] == list(best_first[:2])
+    assert AutoKPrototypes(criterion=criterion).fit(noise).n_clusters_ == 1
+
+
+def test_the_published_method_keeps_its_k_but_gets_a_verdict(noise):
+    model = AutoKPrototypes.liang2012(k_min=1).fit(noise)
+    assert model.verdict_ == "none"
+    assert model.n_clusters_ == model.path_["cum"].idxmax() > 1
+
+
+def test_category_utility_ignores_the_learned_weights():
+    table = tables.noise_columns(0)[0]
+    model = AutoKPrototypes(scale="zscore").fit(table)
+    expected = metrics.category_utility(table, model.labels_)
+    assert model.path_["cum"][model.n_clusters_] == pytest.approx(expected, rel=1e-4)
+
+
+def test_the_runner_up_is_another_level_nearby(six):
+    model = AutoKPrototypes().fit(six)
+    assert model.runner_up_ in set(range(2, 14)) - {6}
+
+
+def test_more_starts_lower_the_inertia():
+    table = tables.one_gaussian(0, 400)[0]
+    one, many = (AutoKPrototypes(n_init=n, criterion="bic", k_max=30) for n in (1, 6))
+    assert many.fit(table).path_["inertia"].sum() < one.fit(table).path_["inertia"].sum()
+
+
+def test_a_users_column_weight_beats_the_learned_one(six):
+    table = six.assign(coin=np.random.default_rng(0).choice(["heads", "tails"], len(six)))
+    assert adjusted_rand_score(table["coin"], AutoKPrototypes().fit(table).labels_) < 0.01
+    labels = AutoKPrototypes(column_weights={"coin": 100}).fit(table).labels_
+    assert table["coin"].groupby(labels).nunique().max() == 1
+
+
+def test_a_column_of_weight_zero_is_no_evidence(noise):
+    table = noise.assign(groups=noise[0].to_numpy()[::-1] + 20 * (np.arange(len(noise)) % 2))
+    assert AutoKPrototypes().fit(table).verdict_ == "distinct"
+    assert AutoKPrototypes(column_weights={"groups": 0}).fit(table).verdict_ == "none"
+
+
+@pytest.mark.parametrize("family", [tables.planted, tables.uneven, tables.one_gaussian])
+def test_column_order_names_and_units_change_nothing(family):
+    table = family(4)[0]
+    other = table.iloc[:, ::-1].apply(
+        lambda column: (
+            column.map(lambda level: f"{ord(level) % 8}!") if column.dtype == "category" else column * 64 - 5
+        )
+    )
+    first, second = AutoKPrototypes().fit(table), AutoKPrototypes().fit(other)
+    assert first.verdict_ == second.verdict_
+    np.testing.assert_array_equal(first.labels_, second.labels_)
+
+
+def test_counts_as_weights_carry_the_evidence_of_repeated_rows():
+    cells = pd.DataFrame({"a": list("xxyy"), "b": list("pqpq")})
+    for counts, related in (([50, 50, 50, 50], False), ([90, 10, 10, 90], True)):
+        weighted = AutoKPrototypes().fit(cells, sample_weight=counts)
+        repeated = AutoKPrototypes().fit(cells.loc[cells.index.repeat(counts)])
+        assert (weighted.verdict_ != "none") == related
+        assert (weighted.verdict_, weighted.n_clusters_) == (repeated.verdict_, repeated.n_clusters_)
+
+
+def test_weights_that_sum_to_one_still_count_as_many_rows(six):
+    model = AutoKPrototypes().fit(six, sample_weight=np.full(len(six), 1 / len(six)))
+    assert (model.n_clusters_, model.verdict_) == (6, "distinct")
+
+
+def test_real_groups_are_stable_and_arbitrary_slices_are_not(six, noise):
+    assert AutoKPrototypes().fit(six).stability(six, n_resamples=5).min() > 0.97
+    assert KPrototypes(5).fit(noise).stability(noise, n_resamples=5).mean() < 0.7

@@ -1,0 +1,59 @@
+import numpy as np
+import pytest
+
+from gpuclust.table.scaling import robust_scale
+
+
+def scale_of(*parts):
+    values = np.sort(np.concatenate(parts))
+    return robust_scale(values, np.ones(len(values)))
+
+
+def limits_in_sd(scale):
+    return (scale.centre - scale.low) / scale.spread, (scale.high - scale.centre) / scale.spread
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+@pytest.mark.parametrize("n", [12, 50, 4000])
+def test_one_typo_does_not_set_the_scale(rng, n):
+    values = rng.normal(size=n)
+    scale = scale_of(values, [1e9])
+    assert scale.spread == pytest.approx(values.std(), rel=0.3)
+    assert limits_in_sd(scale) == pytest.approx((3, 3))
+
+
+@pytest.mark.parametrize("side", [-1, 1])
+def test_a_distant_segment_is_not_clipped(rng, side):
+    segment = side * rng.normal(10, 0.5, 20)
+    scale = scale_of(rng.normal(size=3980), segment)
+    assert scale.low < segment.min() < segment.max() < scale.high
+    assert limits_in_sd(scale)[side < 0] == pytest.approx(3)
+
+
+def test_a_very_distant_segment_weighs_as_much_as_the_other_rows(rng):
+    scale = scale_of(rng.normal(size=3980), rng.normal(1e4, 100, 20))
+    assert 20 / 4000 * limits_in_sd(scale)[1] ** 2 == pytest.approx(1)
+
+
+def test_sentinels_long_tails_and_rare_amounts_are_clipped(rng):
+    for parts in (
+        (rng.normal(size=3980), np.full(20, 99_999.0)),
+        (rng.lognormal(size=4000),),
+        (np.zeros(3980), rng.normal(100, 5, 20)),
+    ):
+        assert limits_in_sd(scale_of(*parts)) == pytest.approx((3, 3))
+
+
+def test_whole_weights_equal_repeated_values(rng):
+    values = np.sort(np.append(rng.normal(size=1000), rng.normal(12, 0.5, 6)))
+    weights = rng.integers(1, 4, len(values))
+    assert robust_scale(values, weights.astype(float)) == pytest.approx(scale_of(values.repeat(weights)))
+
+
+def test_equal_fractional_weights_change_nothing(rng):
+    values = np.sort(rng.lognormal(size=40))
+    assert robust_scale(values, np.full(40, 0.025)) == pytest.approx(scale_of(values))

@@ -32,7 +32,9 @@ def read_parquet(
     source: Source, batch_rows: int | None, row_groups: range | None = None
 ) -> Iterator[pd.DataFrame]:
     with source.open_seekable() as stream:
-        file = pq.ParquetFile(stream)
+        # For batches, read through a buffer: by default a row group is loaded whole, however large.
+        options = {} if batch_rows is None else {"buffer_size": 2**20, "pre_buffer": False}
+        file = pq.ParquetFile(stream, **options)
         refuse_duplicates(file.schema_arrow.names, source.name)
         whole = batch_rows is None or file.metadata.num_rows == 0
         yield from map(_frame, [file.read()] if whole else file.iter_batches(batch_rows, row_groups))

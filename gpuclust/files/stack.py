@@ -86,9 +86,7 @@ class Stack:
     """
 
     def __init__(self, files: Mapping[str, Keys], reading: Mapping[str, Any]) -> None:
-        self.files, self.reading, self._first = files, reading, next(iter(files))
-        self._footers: dict[str, Any] = {}
-        formats = {}
+        formats, footers = {}, {}
         for path in files:
             with read_failures(path):
                 source = Source(path)
@@ -96,11 +94,16 @@ class Stack:
                 if source.format == "parquet":
                     from gpuclust.files.parquet import read_footer
 
-                    self._footers[path] = read_footer(source)
+                    footers[path] = read_footer(source)
         if len(formats) > 1:
             kinds = " and ".join(f"{path} is {kind}" for kind, path in formats.items())
             raise InputError(f"{kinds}; choose files of one kind with a pattern, such as '*.parquet'.")
-        (self.format,) = formats
+        # A file without rows often has no types either, and must not blur those of the others.
+        self._footers = {
+            path: footer for path, footer in footers.items() if any(footer.group_rows)
+        } or footers
+        self.files = {path: files[path] for path in self._footers or files}
+        (self.format,), self.reading, self._first = formats, reading, next(iter(self.files))
 
     @cached_property
     def loaded_bytes(self) -> int:
@@ -134,16 +137,15 @@ class Stack:
 
     @cached_property
     def _row_bytes(self) -> int:
-        path = next((path for path, footer in self._footers.items() if any(footer.group_rows)), self._first)
-        probe = self._head(path, PROBE_ROWS)
+        probe = self._head(PROBE_ROWS)
         text = probe.select_dtypes(exclude="category").memory_usage(index=False).sum() // max(1, len(probe))
         return max(int(text), CELL_BYTES * probe.shape[1], 1)
 
-    def _head(self, path: str, n_rows: int | None) -> pd.DataFrame:
-        return next(iter(Stretch(path, self.files[path], self.reading, n_rows)))
+    def _head(self, n_rows: int | None) -> pd.DataFrame:
+        return next(iter(Stretch(self._first, self.files[self._first], self.reading, n_rows)))
 
     def _form(self, batch_rows: int | None) -> Form:
-        head = self._head(self._first, PROBE_ROWS if self._footers else batch_rows)
+        head = self._head(PROBE_ROWS if self._footers else batch_rows)
         attrs = {name: value for name, value in head.attrs.items() if name not in ("notes", "source")}
         if len(self.files) > 1 and not attrs.get("encoding", "utf").startswith("utf"):
             attrs["encoding"] = "utf-8"  # to write in: the other files may have letters that this one lacks

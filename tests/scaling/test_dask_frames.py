@@ -19,7 +19,9 @@ from gpuclust.backends.dask import ClusterShards
 from gpuclust.core import entropy
 from gpuclust.core.sampling import SAMPLE_ROWS
 from gpuclust.errors import BackendError, InputError
+from gpuclust.estimators.sources import open_source
 from gpuclust.estimators.sources.dask import OnDask
+from gpuclust.estimators.sources.pieces import PREVIEW_ROWS
 from gpuclust.threads import thread_count
 from tests.scaling.tables import SPLITS, as_dask, assert_same_fit, awkward_table, cut
 
@@ -62,9 +64,9 @@ def test_without_a_client_the_result_is_the_same(case):
     assert_same_fit(model, in_memory(case), model.labels_.compute())
 
 
-@pytest.mark.parametrize("form", ["dask", "array"])
-def test_weights_follow_their_rows(client, form):
-    table = table_of(LARGE)
+@pytest.mark.parametrize(("form", "n_rows"), [("dask", LARGE), ("array", SMALL)])
+def test_weights_follow_their_rows(client, form, n_rows):
+    table = table_of(n_rows)
     weights = weights_of(table)
     given = as_dask(weights, SPLITS["16"]) if form == "dask" else weights.to_numpy()
     model = AutoKPrototypes().fit(as_dask(table, SPLITS["16"]), sample_weight=given)
@@ -153,7 +155,15 @@ def test_a_fitted_model_pickles_and_saves_without_the_rows(client, tmp_path):
     assert len(pickle.dumps(model)) < 20_000
     for copy in (pickle.loads(pickle.dumps(model)), gpuclust.load(tmp_path / "model")):
         np.testing.assert_array_equal(copy.predict(table), model.labels_.compute())
-    assert model.profile(frame) is not None
+
+
+def test_a_profile_looks_at_a_bounded_sample():
+    table = table_of(LARGE).reset_index(drop=True)
+    frame = as_dask(table, SPLITS["16"])
+    sample = open_source(frame).in_memory()
+    assert len(sample) == PREVIEW_ROWS < len(table)
+    pd.testing.assert_frame_equal(sample, table.loc[sample.index], check_dtype=False)
+    assert str(in_memory("default").profile(frame)) == str(in_memory("default").profile(sample))
 
 
 def test_killing_a_worker_changes_nothing(client, monkeypatch):

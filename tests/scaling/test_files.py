@@ -190,6 +190,13 @@ def test_refusals_are_one_line(run, table, words, message):
     assert message in ran.err
 
 
+def test_a_folder_of_files_without_rows_is_refused(run, table):
+    write(table[:0], "parts/1.parquet")
+    write(table[:0], "parts/2.parquet")
+    for way in ("", "--batch-rows 5"):
+        assert "no rows" in run(f"cluster parts {way}").err
+
+
 def test_a_scheduler_without_workers_is_refused(run, table, monkeypatch):
     write(table, "whole.csv")
     monkeypatch.setattr(opening, "WAIT_SECONDS", 1)

@@ -42,7 +42,10 @@ class Rows:
         return len(self.numbers)
 
     def __getitem__(self, which: slice | Array) -> Self:
-        return map_arrays(lambda array: array[which], self)
+        """A slice, or an array of positions or of booleans."""
+        positions = not isinstance(which, slice) and which.dtype.kind != "b"
+        # NumPy's `take` copies whole rows, and is several times quicker than indexing.
+        return map_arrays(lambda array: array.take(which, axis=0) if positions else array[which], self)
 
     @classmethod
     def join(cls, parts: Sequence["Rows"]) -> "Rows":
@@ -100,11 +103,11 @@ class Layout:
         weight = len(rows) if rows.weights is None else rows.weights.sum()
         return cls(tuple(level_counts), tuple(bounds.tolist()), float(weight))
 
-    @property
+    @cached_property
     def n_numeric(self) -> int:
         return len(self.bounds)
 
-    @property
+    @cached_property
     def n_categorical(self) -> int:
         return len(self.level_counts)
 
@@ -117,23 +120,23 @@ class Layout:
         """The first code of each categorical column, then `n_levels`."""
         return np.cumsum([0, *self.level_counts], dtype=np.int64)
 
-    @property
+    @cached_property
     def missing(self) -> slice:
         return slice(1, 1 + self.n_numeric)
 
-    @property
+    @cached_property
     def sums(self) -> slice:
         return slice(1 + self.n_numeric, 1 + 2 * self.n_numeric)
 
-    @property
+    @cached_property
     def squares(self) -> slice:
         return slice(1 + 2 * self.n_numeric, 1 + 3 * self.n_numeric)
 
-    @property
+    @cached_property
     def counts(self) -> slice:
         return slice(1 + 3 * self.n_numeric, self.width)
 
-    @property
+    @cached_property
     def width(self) -> int:
         return 2 + 3 * self.n_numeric + self.n_levels
 

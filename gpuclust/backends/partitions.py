@@ -23,13 +23,17 @@ class Partition:
         self._rows = backend.hold(rows)
 
     @property
+    def weighted(self) -> bool:
+        return self._rows.weights is not None
+
+    @property
     def rows(self) -> Rows:
         """Tasks read this once: a partition that lives elsewhere fetches its rows each time."""
         return self._rows
 
 
 class Partitions:
-    """A whole encoded table. Subclasses keep their partitions elsewhere and override `map`.
+    """A whole encoded table. Subclasses keep their partitions elsewhere and override its methods.
 
     Attributes
     ----------
@@ -62,7 +66,8 @@ class Partitions:
 
     def assign(self, costs: Costs) -> Totals:
         """One pass over all rows."""
-        return reduce(add_totals, self.map(_assign, costs, self.layout))
+        passes = (part.backend.assign(part.rows, costs, self.layout, part.memo) for part in self.parts)
+        return reduce(add_totals, passes)
 
     def kernel_sums(self, left: Groups, right: Groups, wanted: NDArray[np.bool_]) -> Array:
         """`Backend.kernel_sums`, on whatever processors the table has."""
@@ -71,7 +76,3 @@ class Partitions:
 
 def add_totals(first: Totals, second: Totals) -> Totals:
     return Totals(first.tally + second.tally, first.shared_cost + second.shared_cost)
-
-
-def _assign(part: Partition, costs: Costs, layout: Layout) -> Totals:
-    return part.backend.assign(part.rows, costs, layout, part.memo)

@@ -81,7 +81,7 @@ def refine(
         flags = (state.clusters.weights.min() <= 0).astype(np.int64)
         # The start is no candidate: single rows are pure, which flatters them under Ng's and Cao's costs.
         if tolerance or (can_cycle and n_iter):
-            cost = xp.where(flags == 0, _inertia(measure, state), np.inf)
+            cost = xp.where(flags == 0, _objective(measure, state), np.inf)
             flags = flags + 2 * (cost < lowest) + 4 * (cost > lowest * (1 - tolerance))
             lowest = xp.minimum(cost, lowest)
         pulse = _read_pulse(totals.tally, flags, measure.columns)
@@ -116,6 +116,13 @@ def _inertia(measure: Measure, state: _State) -> Array:
     if measure.dissimilarity.shared:
         return state.totals.shared_cost * measure.columns.inverse_units[0]
     return measure.inertia(state.prototypes, state.clusters)
+
+
+def _objective(measure: Measure, state: _State) -> Array:
+    """The Euclidean cost falls as surely after the update, and there the next pass shares the work."""
+    return (
+        measure.scatter(state.clusters).sum() if measure.dissimilarity.euclidean else _inertia(measure, state)
+    )
 
 
 def _solution(measure: Measure, state: _State, n_iter: int, stop: Stop) -> Solution:

@@ -6,6 +6,7 @@ from gpuclust.backends.arrays import Array, Costs, Layout, Rows
 from gpuclust.backends.contract import tiles
 from gpuclust.backends.partitions import Partition
 from gpuclust.hashing import uniform
+from gpuclust.threads import map_in_threads
 
 
 def labels(part: Partition, costs: Costs, numbering: Array | None = None) -> Array:
@@ -14,12 +15,16 @@ def labels(part: Partition, costs: Costs, numbering: Array | None = None) -> Arr
     return nearest if numbering is None else numbering.take(nearest)
 
 
-def all_costs(part: Partition, costs: Costs, order: Array) -> Array:
-    """Float64 (n, k): each row's cost in the clusters ``order``."""
-    rows = part.rows
-    result = part.backend.xp.empty((len(rows), costs.k))
-    for tile in tiles(len(rows), costs.k):
-        result[tile] = part.backend.costs(rows[tile], costs).take(order, axis=1)
+def all_costs(part: Partition, costs: Costs) -> Array:
+    """Float64 (n, k): each row's cost in every cluster."""
+    rows, backend = part.rows, part.backend
+    result = backend.xp.empty((len(rows), costs.k))
+
+    def fill(tile: slice) -> None:
+        result[tile] = backend.costs(rows[tile], costs)
+
+    # On the CPU, filling fresh memory takes longer than the kernel. A GPU has no use for threads.
+    list((map_in_threads if backend.xp is np else map)(fill, list(tiles(len(rows), 4 * costs.k))))
     return result
 
 
@@ -68,7 +73,7 @@ def points(part: Partition) -> tuple[Array, Array | None]:
 
 
 def has_weights(part: Partition) -> bool:
-    return part.rows.weights is not None
+    return part.weighted
 
 
 def total_cost(part: Partition, costs: Costs) -> Array:

@@ -145,7 +145,7 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin,
 
     def transform(self, X: Any) -> Any:
         """(n, k): each row's dissimilarity to each prototype, in the measure's own units."""
-        return self._for_new_rows(X, tasks.all_costs, self._fitted.costs(own_units=True), self._fitted.order)
+        return self._for_new_rows(X, tasks.all_costs, self._fitted.shown_costs())
 
     def notes(self, X: Any) -> list[str]:
         """What `predict` warns of, such as unseen categories and drift. A lazy `predict` cannot warn."""
@@ -154,17 +154,17 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin,
     def score(self, X: Any, y: None = None, sample_weight: Any = None) -> float:
         """Minus the total dissimilarity of the rows to their prototypes, so that higher is better."""
         table = self._encode(X, sample_weight)
-        costs = table.backend.upload(self._model.costs(own_units=True))
+        costs = table.backend.upload(self._model.shown_costs())
         return -float(reduce(add, table.map(tasks.total_cost, costs)))
 
-    def stability(self, X: Any, n_resamples: int = 20) -> "pd.Series":
+    def stability(self, X: Any, n_resamples: int = 20, sample_weight: Any = None) -> "pd.Series":
         """For each cluster, from 0 to 1, how well it comes back when the rows of `X` are resampled."""
         import pandas as pd
 
         from gpuclust.core.choosing.stability import cluster_stability
 
         checks.whole_number("n_resamples", n_resamples, 1)
-        table, model, seed = self._encode(X), self._model, checks.seed(self.random_state)
+        table, model, seed = self._encode(X, sample_weight), self._model, checks.seed(self.random_state)
         rows = draw_sample(table, cpu_backend(), sample_size(model.solution.k), seed).rows
         sample = Sample.of(cpu_backend(), rows, table.layout.level_counts)
         scores = cluster_stability(

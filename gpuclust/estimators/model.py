@@ -49,8 +49,13 @@ class Model:
         """The public number of each internal cluster."""
         return np.argsort(self.order).astype(np.int32)
 
-    def costs(self, own_units: bool = False) -> Costs:
-        return self.measure.costs(self.solution.prototypes, own_units)
+    def costs(self) -> Costs:
+        """To label rows with, in the internal order."""
+        return self.measure.costs(self.solution.prototypes)
+
+    def shown_costs(self) -> Costs:
+        """In the measure's own units and the public order."""
+        return self.measure.costs(self.solution.prototypes[self.order], own_units=True)
 
     def centres(self) -> "pd.DataFrame":
         prototypes = self.solution.prototypes

@@ -23,7 +23,7 @@ def methods(setup: Setup) -> Iterator[Line]:
     table = adult_shaped(setup.rows(50_000), seed=3)
     categories, (numbers, codes) = table.select_dtypes("category"), peers.numbers_and_codes(table)
     work = f"{len(table):,} rows, k = 8"
-    mixed = timed(partial(peers.faster_prototypes, np.hstack([numbers, codes]), numbers.shape[1], 8))
+    mixed = timed(partial(peers.faster_prototypes, peers.side_by_side(numbers, codes), numbers.shape[1], 8))
     modes = timed(partial(peers.faster_modes, np.ascontiguousarray(codes, np.uint8), 8))
     for name in ("liang", "huang"):
         ours = timed(partial(KPrototypes(8, dissimilarity=name, n_init=1).fit, table))
@@ -92,7 +92,7 @@ def files(setup: Setup) -> Iterator[Line]:
             written = timed(partial(write, table, path, index=False), warm=False)
             ours = timed(partial(read_table, path))
             yield Line(f"Reading {suffix}, {work}", ours, "pandas", timed(partial(read, path)), level)
-            ours = timed(partial(write_table, [ours.result], folder / f"out.{suffix}"))
+            ours = timed(partial(write_table, folder / f"out.{suffix}", [ours.result]))
             yield Line(f"Writing {suffix}, {work}", ours, "pandas", written, level)
         model = AutoKPrototypes().fit(table)
         profile = model.profile(table)

@@ -117,7 +117,7 @@ def k_prototypes_peers(setup: Setup) -> Iterator[Line]:
     yield Line(
         work, ours, "kmodes", timed(lambda: peers.kmodes_prototypes(numbers, codes, 8), warm=False), 1000
     )
-    faster = timed(partial(peers.faster_prototypes, np.hstack([numbers, codes]), numbers.shape[1], 8))
+    faster = timed(partial(peers.faster_prototypes, peers.side_by_side(numbers, codes), numbers.shape[1], 8))
     yield Line(work, ours, "FasterKModes", faster, 10)
 
 

@@ -72,6 +72,10 @@ def kmodes_modes(codes: np.ndarray, k: int, dissimilarity: str = "matching", ini
     return KModes(k, n_init=1, cat_dissim=measure, init=init, random_state=0).fit(codes)
 
 
+def side_by_side(numbers: np.ndarray, codes: np.ndarray) -> np.ndarray:
+    return np.ascontiguousarray(np.hstack([numbers, codes]), np.float32)
+
+
 def faster_prototypes(cells: np.ndarray, n_numeric: int, k: int) -> Any:
     from FasterKModes import FasterKPrototypes
 

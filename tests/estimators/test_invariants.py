@@ -76,8 +76,9 @@ def test_names_order_and_units_of_columns_change_nothing(dissimilarity, seed):
         changed[name] = changed[name] * -4096.0 + 1e6
     for name in arguments["categorical"]:
         changed[name] = changed[name].map(dict(zip("abcdefg", "zyxwvut", strict=True)))
-    start = first_distinct(table)
-    first, second = (fit(X, arguments, len(start), init=X.loc[start], max_iter=4) for X in (table, changed))
+    # Uneven row weights leave no exact ties for the order of a sum to break.
+    start, weights = first_distinct(table), np.random.default_rng(seed).uniform(1, 2, len(table))
+    first, second = (fit(X, arguments, len(start), weights, init=X.loc[start]) for X in (table, changed))
     np.testing.assert_allclose(first.transform(table), second.transform(changed), rtol=1e-4, atol=1e-5)
     np.testing.assert_array_equal(first.labels_, second.labels_)
 

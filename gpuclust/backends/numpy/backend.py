@@ -50,7 +50,7 @@ class NumpyBackend(Backend):
     def costs(self, rows: Rows, costs: Costs) -> Array:
         table, prices = self._table(rows), _prices(rows, costs)
         padded = np.empty((len(rows), len(prices.centres) * LANES), np.float32)
-        _share_rows(rows, costs.k, lambda *span: row_kernels.costs(table, prices, padded, *span))
+        _share_rows(rows, costs.k, lambda span: row_kernels.costs(table, prices, padded, span))
         return padded[:, : costs.k]
 
     def nearest(self, rows: Rows, costs: Costs) -> tuple[Array, Array]:
@@ -59,14 +59,14 @@ class NumpyBackend(Backend):
         _share_rows(
             rows,
             costs.k,
-            lambda *span: row_kernels.nearest(table, prices, labels, lowest, Scratch.new(), *span),
+            lambda span: row_kernels.nearest(table, prices, labels, lowest, Scratch.new(), span),
         )
         return labels, lowest
 
     def accumulate(self, rows: Rows, labels: Array, k: int, layout: Layout) -> Array:
         table, labels, tallies = self._table(rows), _plain(labels), _ThreadTallies(k, layout)
         _share_rows(
-            rows, 1, lambda *span: row_kernels.accumulate(table, labels, layout.units, tallies.mine(), *span)
+            rows, 1, lambda span: row_kernels.accumulate(table, labels, layout.units, tallies.mine(), span)
         )
         return tallies.added_to(np.zeros((k, layout.width), np.int64))
 
@@ -79,9 +79,9 @@ class NumpyBackend(Backend):
         table, prices, changes = self._table(rows), _prices(rows, costs), _ThreadTallies(costs.k, layout)
         bounds = _bounds(rows, costs, last)
 
-        def assign_span(start: int, stop: int) -> int:
+        def assign_span(span: Array) -> int:
             return row_kernels.assign(
-                table, prices, bounds, last.labels, layout.units, changes.mine(), Scratch.new(), start, stop
+                table, prices, bounds, last.labels, layout.units, changes.mine(), Scratch.new(), span
             )
 
         shared_cost = sum(_share_rows(rows, costs.k, assign_span))
@@ -93,6 +93,7 @@ class NumpyBackend(Backend):
         points, row_starts = _padded_groups(left, ROWS)
         numbers, log_weights = _plain(points[:, :-1]), _plain(points[:, -1:])
         others, lane_starts = _padded_groups(right, LANES)
+        others[:, -1] *= -1
         tiled, tile_starts, wanted = _tiled(others.T), lane_starts // LANES, _plain(wanted)
         # Pieces do not depend on the number of threads, so neither does the rounding.
         step = ROWS * max(1, MOST_STEPS_A_CALL // 10 // (ROWS * (tiled.size // LANES + 1)))
@@ -142,14 +143,15 @@ def _steps(rows: Rows, k: int) -> int:
     return len(rows) * (STEPS_A_ROW + cells * -(-k // LANES))
 
 
-def _share_rows(rows: Rows, k: int, work: Callable[[int, int], Result]) -> list[Result]:
-    """``work(start, stop)`` over spans that cover the rows."""
+def _share_rows(rows: Rows, k: int, work: Callable[[Array], Result]) -> list[Result]:
+    """``work(span)`` from as many threads as the rows can keep busy, for spans that cover the rows."""
     steps = _steps(rows, k)
     if steps < 2 * LEAST_STEPS_A_THREAD:
-        return [work(0, len(rows))]
-    count = max(min(steps // LEAST_STEPS_A_THREAD, 4 * thread_count()), steps // MOST_STEPS_A_CALL)
-    spans = list(pairwise(len(rows) * index // count for index in range(count + 1)))
-    return map_in_threads(lambda span: work(*span), spans)
+        return [work(np.array([0, len(rows)]))]
+    threads = min(steps // LEAST_STEPS_A_THREAD, thread_count())
+    count = 1 + steps // (threads * MOST_STEPS_A_CALL)
+    spans = pairwise(len(rows) * index // count for index in range(count + 1))
+    return [result for span in spans for result in map_in_threads(work, [np.array(span)] * threads)]
 
 
 def _bounds(rows: Rows, costs: Costs, last: LastPass) -> Bounds:

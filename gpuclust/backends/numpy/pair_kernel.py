@@ -1,16 +1,27 @@
 """The kernel that sums the Gaussian over blocks of pairs of points, in logs."""
 
 import math
+from typing import Any
 
 import numpy as np
 
 from gpuclust.backends.arrays import Array
 from gpuclust.backends.numpy import simd
-from gpuclust.backends.numpy.compiling import kernel
+from gpuclust.backends.numpy.compiling import inlined, kernel
 from gpuclust.backends.numpy.simd import LANES, ROWS
 
 HEADROOM = 4.0  # how far a term may exceed the running peak before the sum is rescaled
 NEGLIGIBLE = 17.0  # all skipped terms together are below exp(-17), float32's resolution, of the largest
+
+
+@inlined
+def _penalties(points: Array, rows: Any, tiled: Array, tile: int, r: int) -> Any:
+    """``|x - y|^2 - log w(y)`` for four points x and a tile of points y."""
+    penalties = simd.across(tiled, tile, r)
+    for column in range(r):
+        gap = simd.across(tiled, tile, column) - simd.down(points, rows, column)
+        penalties = simd.fma(gap, gap, penalties)
+    return penalties
 
 
 @kernel
@@ -20,7 +31,7 @@ def log_sums(
     """``sums[b] = log sum exp(log w(x) + log w(y) - |x - y|^2)`` over all `points` x and the y of group b.
 
     `points` is (n, r) and `log_weights` (n, 1). `tiled` is (tiles, r + 1, LANES): the groups' points,
-    then their log weights. Spare rows (n is a multiple of `ROWS`) and spare lanes weigh -infinity.
+    then minus their log weights. Spare rows (n is a multiple of `ROWS`) and spare lanes have no weight.
     """
     r = points.shape[1]
     for group in range(len(wanted)):
@@ -29,22 +40,23 @@ def log_sums(
             continue
         # Far blocks weigh most in SBAE, so terms are skipped only beside their own block's peak.
         depth = np.float32(NEGLIGIBLE + math.log(len(points) * (stop - first) * LANES))
-        peak, block_sum = np.float32(-np.inf), 0.0
+        rows = (0, 1, 2, 3)
+        peak = simd.highest(simd.down(log_weights, rows, 0) - _penalties(points, rows, tiled, first, r))
+        block_sum = 0.0
         for row in range(0, len(points), ROWS):
             rows = (row, row + 1, row + 2, row + 3)
             row_weights, partial = simd.down(log_weights, rows, 0), simd.full(0.0)
+            offsets = row_weights - simd.full(peak)
             for tile in range(first, stop):
-                distances = simd.full(0.0)
-                for column in range(r):
-                    gap = simd.across(tiled, tile, column) - simd.down(points, rows, column)
-                    distances = simd.fma(gap, gap, distances)
-                exponents = row_weights + simd.across(tiled, tile, r) - distances
-                if not simd.any_above(exponents, peak - depth):
+                penalties = _penalties(points, rows, tiled, tile, r)
+                exponents = offsets - penalties
+                if not simd.any_above(exponents, -depth):
                     continue
-                if simd.any_above(exponents, peak + HEADROOM):
-                    higher = simd.highest(exponents)
+                if simd.any_above(exponents, HEADROOM):
+                    higher = simd.highest(row_weights - penalties)
                     block_sum = (block_sum + simd.total(partial)) * math.exp(np.float64(peak) - higher)
-                    peak, partial = higher, simd.full(0.0)
-                partial = partial + simd.exp(exponents - simd.full(peak))
+                    peak, partial, offsets = higher, simd.full(0.0), row_weights - simd.full(higher)
+                    exponents = offsets - penalties
+                partial = partial + simd.exp(exponents)
             block_sum += simd.total(partial)
         sums[group] = peak + math.log(block_sum)

@@ -1,5 +1,6 @@
-"""Kernels that price rows against prototypes and tally them. Each takes the rows ``start:stop``.
+"""Kernels that price rows against prototypes and tally them.
 
+Several threads call a kernel with one `span`, [next row, stop], and each claims batches until none is left.
 Indices are cast to unsigned types, which spares Numba's test for a negative index.
 """
 
@@ -13,7 +14,7 @@ from gpuclust.backends.numpy import moments, simd
 from gpuclust.backends.numpy.compiling import inlined, kernel
 from gpuclust.backends.numpy.simd import LANES, ROWS
 
-BATCH = 256  # rows ranked at a time, so that they are still in cache when they are tallied
+BATCH = 512  # rows ranked at a time, so that they are still in cache when they are tallied
 LABEL, LOWEST, SECOND = range(3)  # the lines of `Scratch.ranks`
 UNASSIGNED = -1
 
@@ -188,16 +189,18 @@ def assign(
     units: Array,
     changes: Array,
     scratch: Scratch,
-    start: int,
-    stop: int,
+    span: Array,
 ) -> int:
     """Update `labels`, add the rows that moved to the tally `changes`, and return the shared cost."""
     picks, ranks = scratch
     slack, drift, safety = bounds
     bounded, shared_cost = len(slack) > 0, 0
-    for first in range(start, stop, BATCH):
+    while True:
+        first = simd.claim(span, BATCH)
+        if first >= span[1]:
+            break
         count = 0
-        for offset in range(min(BATCH, stop - first)):
+        for offset in range(min(BATCH, span[1] - first)):
             picks[np.uint64(count)] = row = np.uint64(first + offset)
             count += not (bounded and slack[row] > drift[np.uint32(max(labels[row], 0))])
         _rank(table, prices, scratch, count, bounded)
@@ -221,11 +224,14 @@ def assign(
 
 @kernel
 def nearest(
-    table: Table, prices: Prices, labels: Array, lowest: Array, scratch: Scratch, start: int, stop: int
+    table: Table, prices: Prices, labels: Array, lowest: Array, scratch: Scratch, span: Array
 ) -> None:
     picks, ranks = scratch
-    for first in range(start, stop, BATCH):
-        count = min(BATCH, stop - first)
+    while True:
+        first = simd.claim(span, BATCH)
+        if first >= span[1]:
+            break
+        count = min(BATCH, span[1] - first)
         for at in range(count):
             picks[at] = first + at
         _rank(table, prices, scratch, count, False)
@@ -234,17 +240,25 @@ def nearest(
 
 
 @kernel
-def costs(table: Table, prices: Prices, padded_costs: Array, start: int, stop: int) -> None:
-    last = stop - 1
-    for row in range(start, stop, ROWS):
-        rows = (row, min(row + 1, last), min(row + 2, last), min(row + 3, last))
-        row_weights = _row_weights(table, prices, rows)
-        for tile in range(len(prices.centres)):
-            tile_costs = _two_tiles(table, prices, rows, tile, row_weights)[0]
-            simd.store_lanes(padded_costs, rows, tile * LANES, tile_costs)
+def costs(table: Table, prices: Prices, padded_costs: Array, span: Array) -> None:
+    last = span[1] - 1
+    while True:
+        first = simd.claim(span, BATCH)
+        if first >= span[1]:
+            break
+        for row in range(first, min(first + BATCH, span[1]), ROWS):
+            rows = (row, min(row + 1, last), min(row + 2, last), min(row + 3, last))
+            row_weights = _row_weights(table, prices, rows)
+            for tile in range(len(prices.centres)):
+                tile_costs = _two_tiles(table, prices, rows, tile, row_weights)[0]
+                simd.store_lanes(padded_costs, rows, tile * LANES, tile_costs)
 
 
 @kernel
-def accumulate(table: Table, labels: Array, units: Array, tally: Array, start: int, stop: int) -> None:
-    for row in range(start, stop):
-        _tally_row(table, np.uint64(row), _weight(table, row), units, tally, np.uint32(labels[row]))
+def accumulate(table: Table, labels: Array, units: Array, tally: Array, span: Array) -> None:
+    while True:
+        first = simd.claim(span, BATCH)
+        if first >= span[1]:
+            break
+        for row in range(first, min(first + BATCH, span[1])):
+            _tally_row(table, np.uint64(row), _weight(table, row), units, tally, np.uint32(labels[row]))

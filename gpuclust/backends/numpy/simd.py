@@ -238,10 +238,10 @@ def exp(e: Emitter, exponents: Any) -> Any:
         return ir.Constant(_FLOATS, [value] * LANES)
 
     def one_row(exponent: Any) -> Any:
-        binary = e.builder.fmul(e.higher(exponent, constant(-80.0)), constant(1 / math.log(2)))
+        exponent, to_binary = e.higher(exponent, constant(-80.0)), constant(1 / math.log(2))
         # Adding 1.5 * 2**23 rounds to a whole number and leaves it in the low bits.
-        rounded = e.builder.fadd(binary, constant(1.5 * 2**23))
-        fraction = e.builder.fsub(binary, e.builder.fsub(rounded, constant(1.5 * 2**23)))
+        rounded = e.fma(exponent, to_binary, constant(1.5 * 2**23))
+        fraction = e.fma(exponent, to_binary, e.builder.fsub(constant(1.5 * 2**23), rounded))
         series, *terms = (constant(math.log(2) ** i / math.factorial(i)) for i in range(6, -1, -1))
         for term in terms:
             series = e.fma(series, fraction, term)
@@ -283,6 +283,12 @@ def any_above(e: Emitter, values: Any, limit: Any) -> Any:
     peak = e.higher(e.higher(values[0], values[1]), e.higher(values[2], values[3]))
     mask = e.builder.bitcast(e.builder.fcmp_ordered(">", peak, e.splat(limit)), ir.IntType(LANES))
     return e.builder.icmp_unsigned("!=", mask, mask.type(0))
+
+
+@operation(types.int64)
+def claim(e: Emitter, cursor: Cells, count: Any) -> Any:
+    """Advance ``cursor[0]`` atomically, and return where it stood: threads share out work with it."""
+    return e.builder.atomic_rmw("add", cursor.pointer(), count, "monotonic")
 
 
 @operation(types.none)

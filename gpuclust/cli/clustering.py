@@ -38,7 +38,9 @@ def cluster_table(table: Input, columns: ColumnChoices, method: MethodChoices, o
         )
         messages.note(f"Wrote the report to {outputs.report}", outputs.quiet)
 
-    stability = model.stability(table.X).round(3).tolist() if method.stability else None
+    stability = (
+        model.stability(table.X, sample_weight=weights).round(3).tolist() if method.stability else None
+    )
     if outputs.json:
         print(json.dumps(_result(model, table) | ({"stability": stability} if stability else {})))
     else:

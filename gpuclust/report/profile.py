@@ -24,7 +24,7 @@ from gpuclust.report.naming import find_traits, name_clusters
 from gpuclust.report.sample import Preview, Sample, draw_sample
 from gpuclust.table.fitting import fit_schema
 from gpuclust.table.frames import Table
-from gpuclust.table.kinds import CHOSEN
+from gpuclust.table.kinds import CHOSEN, NEAR_COPY
 from gpuclust.table.options import ColumnOptions
 from gpuclust.table.schema import Column
 
@@ -33,7 +33,6 @@ if TYPE_CHECKING:
     from gpuclust.estimators.model import Model
 
 SHOWN_CLUSTERS = 40
-NEAR_COPY = "a near copy"  # how the reason for ignoring one begins
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -9,7 +9,8 @@ from rich.text import Text
 from gpuclust.report import text
 from gpuclust.report.contrasts import SHORT
 from gpuclust.report.findings import Findings, main_drivers, state_findings
-from gpuclust.report.profile import NEAR_COPY, Profile
+from gpuclust.report.profile import Profile
+from gpuclust.table.kinds import NEAR_COPY
 
 if TYPE_CHECKING:
     from gpuclust.estimators.base import Clusterer

@@ -23,7 +23,7 @@ from gpuclust.table.cells import to_host
 from gpuclust.table.column import Column
 from gpuclust.table.copies import find_copies
 from gpuclust.table.frames import Table, as_table, check_weights
-from gpuclust.table.kinds import CHOSEN, Guess, Rules, ignored
+from gpuclust.table.kinds import CHOSEN, NEAR_COPY, Guess, Rules, ignored
 from gpuclust.table.notes import Notes
 from gpuclust.table.options import ColumnOptions
 from gpuclust.table.reading import Finding, Habits, find_reading
@@ -153,7 +153,7 @@ def _without_copies(guesses: list[Guess]) -> list[Guess]:
     guesses = list(guesses)
     for copy, (original, correlation) in copies.items():
         position, guess, _ = numeric[copy]
-        reason = f"a near copy of {numeric[original][1].name!r} (r = {correlation:.3f})"
+        reason = f"{NEAR_COPY} of {numeric[original][1].name!r} (r = {correlation:.3f})"
         guesses[position] = ignored(guess.name, guess.wish, reason)
     return guesses
 

@@ -22,6 +22,7 @@ from gpuclust.table.survey import Answer, Moments, Question, Survey
 
 CHOSEN = "your choice"
 FREE_TEXT = "mostly distinct text"
+NEAR_COPY = "a near copy"
 
 
 @dataclass(frozen=True)

@@ -56,9 +56,14 @@ class Borders:
         return (border[:, USUAL_BORDER] + 0.01) / (core[:, USUAL_BORDER, USUAL_CORE] + 0.01)
 
     @cached_property
+    def evidence(self) -> Array:
+        """For each cluster, the log likelihood ratio of a gap all round it."""
+        return _gap_evidence(self.histogram)
+
+    @cached_property
     def isolated(self) -> Array:
         """Which clusters have a gap all round them, beyond chance."""
-        return _gap_evidence(self.histogram) > GAP_EVIDENCE + SMALL_GROUP_EVIDENCE / self.clusters.weights
+        return self.evidence > GAP_EVIDENCE + SMALL_GROUP_EVIDENCE / self.clusters.weights
 
     @property
     def distinct(self) -> bool:

@@ -12,6 +12,7 @@ from gpuclust.core.sweep import Level
 
 FAINT_DROP = 1.5  # a smooth mass reaches this sharpness by its shape alone
 CLEAR_DROP = 4.0  # and seldom this
+FIRM_GAP = 7.0  # the evidence that overrules a clear drop: of many clusters, one has a gap by chance
 USED_UP = 0.1  # the share of the categories' scatter below which they have nothing left to split
 MANY_GAPS = 0.25  # the share of isolated clusters at the top that hints at more groups
 
@@ -61,7 +62,9 @@ def _lists_combinations(level: Level, drop: float, surveyor: Surveyor) -> bool:
 def _groups_win(groups: Statistics, at_drop: Statistics, drop: float, surveyor: Surveyor) -> bool:
     """More groups must fit the rows better. Fewer beat a weak drop if they have no structure inside."""
     if groups.k >= at_drop.k:
-        return surveyor.unexplained(groups) < surveyor.unexplained(surveyor.gather(at_drop))
+        borders = surveyor.borders(groups)
+        proven = drop < CLEAR_DROP or (borders is not None and borders.evidence.min() > FIRM_GAP)
+        return proven and surveyor.unexplained(groups) < surveyor.unexplained(surveyor.gather(at_drop))
     if drop >= CLEAR_DROP:
         return False
     labels = surveyor.labels(groups)

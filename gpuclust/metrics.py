@@ -18,7 +18,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gpuclust.backends.contract import Backend, tiles
+from gpuclust.backends.contract import Backend, fill_tiles, tiles
 from gpuclust.backends.partitions import Partition
 from gpuclust.core import entropy, tasks, validity
 from gpuclust.core.measure import Measure, balanced_gamma
@@ -132,8 +132,12 @@ def kernel_matrix(X: Any, Y: Any = None, sigma: float = 0.05) -> Any:
     if left.ndim != 2 or left.shape[1:] != right.shape[1:]:
         raise InputError(f"X and Y must be tables of equal width, not {left.shape} and {right.shape}")
     kernel = xp.empty((len(left), len(right)))
-    for tile in tiles(len(left), 16 * len(right)):
+    right = xp.asfortranarray(right)
+
+    def fill(tile: slice) -> None:
         xp.exp(Backend(xp).squared_distances(left[tile], right) * (-0.5 / sigma**2), out=kernel[tile])
+
+    fill_tiles(xp, fill, tiles(len(left), 32 * len(right)))
     return kernel
 
 

@@ -3,7 +3,7 @@
 The tuned backends override them, and are tested and timed against these definitions.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpuclust.backends.arrays import Array, Costs, Groups, Layout, Nested, Rows, Totals, map_arrays
+from gpuclust.threads import map_in_threads
 
 TILE_CELLS = 2**20
 
@@ -131,7 +132,8 @@ class Backend:
         distances = self.xp.zeros((len(left), len(right)), left.dtype)
         for column in range(left.shape[1]):
             gaps = left[:, column][:, None] - right[:, column]
-            distances += gaps * gaps
+            gaps *= gaps
+            distances += gaps
         return distances
 
 
@@ -139,3 +141,8 @@ def tiles(n_rows: int, cells_a_row: int) -> Iterator[slice]:
     """Stretches of rows whose temporary arrays stay small."""
     step = max(1, TILE_CELLS // max(1, cells_a_row))
     return (slice(start, min(start + step, n_rows)) for start in range(0, n_rows, step))
+
+
+def fill_tiles(xp: Any, fill: Callable[[slice], None], spans: Iterator[slice]) -> None:
+    """Fill a large result tile by tile: on all cores of a CPU, or in turn on a GPU."""
+    list((map_in_threads if xp is np else map)(fill, list(spans)))

@@ -16,7 +16,8 @@ from gpuclust.limits import MAX_ENTROPY_ROWS
 
 Matrix = NDArray[np.float64]
 
-MOST_MOVED_SHARE = 0.15  # beyond it, summing all pairs again is quicker than taking rows out and in
+MOST_MOVED_SHARE = 0.4  # beyond it, summing all pairs again is quicker than following the rows
+MOST_ROUTES = 3000  # there is a sum for each pair of them
 MOST_CANCELLATION = math.log(50)  # float32 terms keep four digits after losing this much to subtraction
 GONE = -1
 
@@ -73,7 +74,7 @@ class KernelBlocks:
         if len(self.sums) != k:
             self.sums, self.turnover = np.full((k, k), -np.inf), np.full((k, k), -np.inf)
         if stale.any():
-            everyone = self._groups(labels, self.counted, k)
+            everyone = self._groups(labels, k)
             self.sums[stale] = self.turnover[stale] = self._sum(everyone, everyone, stale)[stale]
         self.labels = labels
         log_means = np.where(pairs, self.sums - np.add.outer(np.log(weights), np.log(weights)), 0.0)
@@ -88,13 +89,28 @@ class KernelBlocks:
         self.labels = self.xp.where(self.labels == cluster, GONE, self.labels - later)
 
     def _follow_moves(self, labels: Array, pairs: NDArray[np.bool_]) -> NDArray[np.bool_]:
-        """Take out the pairs of the rows that moved, put in their new ones, and mark the stale blocks."""
-        moved, k = (labels != self.labels) & self.counted, len(pairs)
-        if int(moved.sum()) > MOST_MOVED_SHARE * len(labels):
+        """Move the pairs of the rows that moved to their new blocks, and mark the blocks that are stale.
+
+        Rows with the same old and new cluster form a route. A sum between two routes, or a route and the
+        rows that stayed in a cluster, leaves one block and joins another, so each pair is visited once.
+        """
+        xp, k = self.xp, len(pairs)
+        moved = xp.flatnonzero((labels != self.labels) & self.counted)
+        routes, route_of = xp.unique((self.labels[moved] - GONE) * k + labels[moved], return_inverse=True)
+        if not len(moved):
+            return np.zeros_like(pairs)
+        if len(moved) > MOST_MOVED_SHARE * len(labels) or len(routes) > MOST_ROUTES:
             return pairs
-        stayed = self._groups(labels, ~moved & self.counted, k)
-        lost = self._involving(self._groups(self.labels, moved & (self.labels != GONE), k), stayed, pairs)
-        gained = self._involving(self._groups(labels, moved, k), stayed, pairs)
+        before, after = np.divmod(self.table.backend.download(routes), k)
+        before, after = np.append(before + GONE, np.arange(k)), np.append(after, np.arange(k))
+        keys = labels + len(routes)
+        keys[moved] = route_of.astype(np.int32)
+        everyone = self._groups(keys, len(routes) + k)
+        starts = everyone.starts[: len(routes) + 1]
+        movers = Groups(everyone.points[: starts[-1]], everyone.log_weights[: starts[-1]], starts)
+        sums = self._sum(movers, everyone, ~np.tri(len(movers), len(everyone), dtype=bool))
+        lost, gained = _by_block(sums, before, k), _by_block(sums, after, k)
+
         self.turnover = np.logaddexp(self.turnover, np.logaddexp(lost, gained))
         scale = np.where(pairs, self.turnover, 0.0)
         left = np.exp(self.sums - scale) - np.exp(lost - scale) + np.exp(gained - scale)
@@ -103,24 +119,30 @@ class KernelBlocks:
         stale: NDArray[np.bool_] = pairs & ~precise
         return stale
 
-    def _involving(self, movers: Groups, stayed: Groups, pairs: NDArray[np.bool_]) -> Matrix:
-        """The upper blocks' sums over the pairs with at least one of `movers`."""
-        with_stayed = self._sum(movers, stayed, pairs | pairs.T)
-        sums = np.logaddexp(np.logaddexp(with_stayed, with_stayed.T), self._sum(movers, movers, pairs))
-        return np.where(pairs, sums, -np.inf)
-
-    def _groups(self, labels: Array, chosen: Array, k: int) -> Groups:
-        keys = self.xp.where(chosen, labels, k).astype(np.uint16)
+    def _groups(self, labels: Array, count: int) -> Groups:
+        keys = self.xp.where(self.counted, labels, count).astype(np.uint16)
         order = self.xp.argsort(keys, kind="stable")
-        starts = self.table.backend.download(
-            self.xp.searchsorted(keys[order], self.xp.arange(k + 1))
-        ).tolist()
+        ends = self.xp.searchsorted(keys[order], self.xp.arange(count + 1, dtype=np.uint16))
+        starts = self.table.backend.download(ends).tolist()
         order = order[: starts[-1]]
         return Groups(self.points.take(order, axis=0), self.log_weights[order], tuple(starts))
 
     def _sum(self, left: Groups, right: Groups, wanted: NDArray[np.bool_]) -> Matrix:
         sums: Matrix = self.table.backend.download(self.table.kernel_sums(left, right, wanted))
         return sums
+
+
+def _by_block(log_sums: Matrix, clusters: NDArray[np.int64], k: int) -> Matrix:
+    """Sums between groups, added up in the upper triangle by the clusters that the groups are in."""
+    first, second = clusters[: len(log_sums), None], clusters
+    low, high = np.minimum(first, second), np.maximum(first, second)
+    counted = (low != GONE) & (low < high) & (log_sums > -np.inf)
+    blocks, terms = (low * k + high)[counted], log_sums[counted]
+    peaks = np.full(k * k, -np.inf)
+    np.maximum.at(peaks, blocks, terms)
+    totals = np.bincount(blocks, np.exp(terms - peaks[blocks]), k * k)
+    sums: Matrix = peaks + np.log(np.maximum(totals, 1.0))
+    return sums.reshape(k, k)
 
 
 def categorical_entropies(clusters: Statistics, measure: Measure) -> Matrix:

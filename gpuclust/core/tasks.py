@@ -3,10 +3,9 @@
 import numpy as np
 
 from gpuclust.backends.arrays import Array, Costs, Layout, Rows
-from gpuclust.backends.contract import tiles
+from gpuclust.backends.contract import fill_tiles, tiles
 from gpuclust.backends.partitions import Partition
 from gpuclust.hashing import uniform
-from gpuclust.threads import map_in_threads
 
 
 def labels(part: Partition, costs: Costs, numbering: Array | None = None) -> Array:
@@ -23,8 +22,7 @@ def all_costs(part: Partition, costs: Costs) -> Array:
     def fill(tile: slice) -> None:
         result[tile] = backend.costs(rows[tile], costs)
 
-    # On the CPU, filling fresh memory takes longer than the kernel. A GPU has no use for threads.
-    list((map_in_threads if backend.xp is np else map)(fill, list(tiles(len(rows), 4 * costs.k))))
+    fill_tiles(backend.xp, fill, tiles(len(rows), 4 * costs.k))
     return result
 
 

@@ -92,6 +92,8 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin,
     n_clusters_ : int
     cluster_centers_ : DataFrame (k, used columns), in the table's own units and labels.
     columns_ : DataFrame by column: "kind", "reason", ...
+    column_weights_ : Series by column: its weight in the cost, given or learned; 0 if it is ignored.
+    gamma_ : the weight of the categorical part of the cost.
     inertia_ : the sum of every row's dissimilarity to its prototype.
     n_iter_ : int
     stop_reason_ : "converged", "cycled" or "max_iter"
@@ -197,6 +199,21 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin,
     @property
     def columns_(self) -> "pd.DataFrame":
         return self._fitted.schema.describe()
+
+    @property
+    def column_weights_(self) -> "pd.Series":
+        import pandas as pd
+
+        schema, measure = self._fitted.schema, self._fitted.measure
+        names = (column.name for column in (*schema.numeric, *schema.categorical))
+        weights = dict(zip(names, [*measure.numeric_weights, *measure.categorical_weights], strict=True))
+        return pd.Series(
+            [weights.get(name, 0.0) for name in schema.names], self.columns_.index, name="weight"
+        )
+
+    @property
+    def gamma_(self) -> float:
+        return self._fitted.measure.gamma
 
     @property
     def inertia_(self) -> float:

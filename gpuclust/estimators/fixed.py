@@ -76,10 +76,6 @@ class KPrototypes(FixedK):
             return super()._gamma(sample)
         return float(self.gamma)
 
-    @property
-    def gamma_(self) -> float:
-        return self._fitted.measure.gamma
-
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class KModes(FixedK):

@@ -47,7 +47,7 @@ class Ruler:
 def shifted(values: Array, origin: float, xp: Any = np) -> Array:
     """``values - origin`` in float64, without first rounding long integers."""
     with np.errstate(over="ignore"):
-        rough = values.astype(np.float64) - float(origin)
+        rough = values.astype(np.float64, copy=False) - float(origin)
     if values.dtype.kind not in "iu" or abs(origin) < 2**52 or origin != math.floor(origin):
         return rough
     wrapped = values.astype(np.uint64) - np.uint64(int(origin) % 2**64)

@@ -43,14 +43,18 @@ class Moments(NamedTuple):
         unit = float(high - low) or 1.0
         if high - low == math.inf:
             return cls(1.0, low, math.inf, math.inf)
-        values = shifted(numbers.values[present], low, numbers.xp) / unit
-        shares = 1.0 if weights is None else weights[present]
-        weight = float(len(values) if weights is None else weights[present].sum())
-        mean = float((values * shares).sum()) / weight
+        values = shifted(numbers.values[present], low, numbers.xp)
+        values /= unit
+        shares = None if weights is None else weights[present]
+        weight = float(len(values) if shares is None else shares.sum())
+
+        def average() -> float:
+            return float((values if shares is None else values * shares).sum()) / weight
+
+        mean = average()
         values -= mean
-        return cls(
-            weight, low, mean * unit, math.sqrt(float((values * values * shares).sum()) / weight) * unit
-        )
+        values *= values
+        return cls(weight, low, mean * unit, math.sqrt(average()) * unit)
 
     def join(self, other: "Moments") -> "Moments":
         weight = self.weight + other.weight

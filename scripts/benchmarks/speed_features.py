@@ -103,8 +103,8 @@ def files(setup: Setup) -> Iterator[Line]:
 
 
 def command_line(setup: Setup) -> Iterator[Line]:
-    def command(*arguments: object, **environment: str):
-        return timed(partial(run_python, "-m", "gpuclust", *arguments, **environment), warm=False)
+    def command(*arguments: object):
+        return timed(partial(run_python, "-m", "gpuclust", *arguments), warm=False, least_runs=3)
 
     with TemporaryDirectory() as name:
         small, large, out, model = (
@@ -112,7 +112,8 @@ def command_line(setup: Setup) -> Iterator[Line]:
         )
         datasets.make_customers(2000)[0].to_csv(small, index=False)
         yield Line("`gpuclust --help`", command("--help"), most_seconds=0.3)
-        first = command("cluster", small, "-o", out, NUMBA_CACHE_DIR=f"{name}/cache")
+        cold = partial(run_python, "-m", "gpuclust", "cluster", small, NUMBA_CACHE_DIR=f"{name}/cache")
+        first = timed(cold, warm=False)
         said = "Compiling" in first.result.stderr
         note = "says that it is compiling" if said else "does not say that it is compiling"
         yield Line("`gpuclust cluster`, first run", first, most_seconds=15, note=note, note_holds=said)

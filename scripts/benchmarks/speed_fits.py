@@ -47,18 +47,21 @@ def one_pass(setup: Setup) -> Iterator[Line]:
     measure = Measure("frequency", columns, schema.numeric_weights, schema.categorical_weights)
     start = Statistics.of_rows(rows[:k], columns)
 
-    def assign_and_update() -> None:
-        tally = backend.assign(rows, measure.costs(start), layout, Memo()).tally
-        measure.costs(Statistics.of_tally(tally, columns))
+    def run(passes: int) -> None:
+        prototypes, memo = start, Memo()
+        for _ in range(passes):
+            tally = backend.assign(rows, measure.costs(prototypes), layout, memo).tally
+            prototypes = Statistics.of_tally(tally, columns)
 
-    matrix = peers.one_hot(table)
+    matrix, work = peers.one_hot(table), f"{len(table):,} rows, k = {k}"
     short, long = (
         timed(partial(peers.k_means, matrix, k, init=matrix[:k], max_iter=n, tol=0)) for n in (1, 21)
     )
     theirs = Timing((long.seconds - short.seconds) / (long.result.n_iter_ - 1))
-    note = "a first pass: every row is priced and tallied"
+    ours = Timing(timed(partial(run, PASSES)).seconds / PASSES)
+    yield Line(f"One pass, {work}", ours, K_MEANS, theirs, 5, note=f"the mean of {PASSES} from the same rows")
     yield Line(
-        f"One pass, {len(table):,} rows, k = {k}", timed(assign_and_update), K_MEANS, theirs, 5, note=note
+        "The first of those passes", timed(partial(run, 1)), K_MEANS, theirs, note="it tallies every row"
     )
 
 

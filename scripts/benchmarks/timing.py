@@ -23,12 +23,12 @@ class Timing(NamedTuple):
     peak_bytes: int | None = None
 
 
-def timed(work: Callable[[], Any], warm: bool = True) -> Timing:
+def timed(work: Callable[[], Any], warm: bool = True, least_runs: int = 1) -> Timing:
     """The best of a few runs. A first, untimed one warms up, and traces what NumPy and Arrow allocate."""
     time.sleep(SETTLE_SECONDS)
     peak = _peak_bytes(work) if warm else None
     runs: list[float] = []
-    while not runs or (len(runs) < MOST_REPEATS and sum(runs) < SECONDS_A_CASE):
+    while len(runs) < least_runs or (len(runs) < MOST_REPEATS and sum(runs) < SECONDS_A_CASE):
         began = time.perf_counter()
         result = work()
         runs.append(time.perf_counter() - began)

@@ -23,8 +23,9 @@ Result = TypeVar("Result")
 # Work is counted in steps: one cell of one row against one tile of clusters, about a third of a nanosecond.
 STEPS_A_ROW = 12
 LEAST_STEPS_A_THREAD = 400_000  # less is done before another thread wakes
-MOST_STEPS_A_CALL = 200_000_000  # Ctrl-C is seen between calls
-LEAST_STEPS_FOR_BOUNDS = 200_000
+STEPS_A_CALL = 5_000_000  # long beside a call's own cost, yet short enough for threads to finish together
+LEAST_STEPS_FOR_BOUNDS = 400_000
+MOST_MOVED_FOR_BOUNDS = 0.02  # while more of the rows move, bounds settle too few to pay for themselves
 
 _NO_FLOATS = np.empty(0, np.float32)
 _NO_WEIGHTS = np.empty(0, np.float64)
@@ -36,6 +37,7 @@ _NO_SHARES = (False, 0, 0.0, 0.0, *[_NO_FLOATS.reshape(0, 0, LANES)] * 3)
 class LastPass:
     labels: Array
     tally: Array
+    moved: int
     embedding: Embedding | None = None
     bounds: Bounds = _NO_BOUNDS
 
@@ -50,7 +52,7 @@ class NumpyBackend(Backend):
     def costs(self, rows: Rows, costs: Costs) -> Array:
         table, prices = self._table(rows), _prices(rows, costs)
         padded = np.empty((len(rows), len(prices.centres) * LANES), np.float32)
-        _share_rows(rows, costs.k, lambda span: row_kernels.costs(table, prices, padded, span))
+        _share_rows(rows, costs.k, lambda *span: row_kernels.costs(table, prices, padded, *span))
         return padded[:, : costs.k]
 
     def nearest(self, rows: Rows, costs: Costs) -> tuple[Array, Array]:
@@ -59,14 +61,14 @@ class NumpyBackend(Backend):
         _share_rows(
             rows,
             costs.k,
-            lambda span: row_kernels.nearest(table, prices, labels, lowest, Scratch.new(), span),
+            lambda *span: row_kernels.nearest(table, prices, labels, lowest, Scratch.new(), *span),
         )
         return labels, lowest
 
     def accumulate(self, rows: Rows, labels: Array, k: int, layout: Layout) -> Array:
         table, labels, tallies = self._table(rows), _plain(labels), _ThreadTallies(k, layout)
         _share_rows(
-            rows, 1, lambda span: row_kernels.accumulate(table, labels, layout.units, tallies.mine(), span)
+            rows, 1, lambda *span: row_kernels.accumulate(table, labels, layout.units, tallies.mine(), *span)
         )
         return tallies.added_to(np.zeros((k, layout.width), np.int64))
 
@@ -74,33 +76,37 @@ class NumpyBackend(Backend):
         last, memo.state = memo.state, None  # an interrupted pass leaves nothing behind
         if last is None or len(last.tally) != costs.k:
             last = LastPass(
-                np.full(len(rows), UNASSIGNED, np.int32), np.zeros((costs.k, layout.width), np.int64)
+                np.full(len(rows), UNASSIGNED, np.int32),
+                np.zeros((costs.k, layout.width), np.int64),
+                len(rows),
             )
         table, prices, changes = self._table(rows), _prices(rows, costs), _ThreadTallies(costs.k, layout)
         bounds = _bounds(rows, costs, last)
 
-        def assign_span(span: Array) -> int:
+        def assign_span(start: int, stop: int) -> tuple[int, int]:
             return row_kernels.assign(
-                table, prices, bounds, last.labels, layout.units, changes.mine(), Scratch.new(), span
+                table, prices, bounds, last.labels, layout.units, changes.mine(), Scratch.new(), start, stop
             )
 
-        shared_cost = sum(_share_rows(rows, costs.k, assign_span))
+        moved, shared_cost = map(sum, zip(*_share_rows(rows, costs.k, assign_span), strict=True))
         tally = changes.added_to(last.tally)
-        memo.state = LastPass(last.labels, tally, costs.embedding, bounds)
+        memo.state = LastPass(last.labels, tally, moved, costs.embedding, bounds)
         return Totals(tally, np.array(shared_cost, np.int64))
 
     def kernel_sums(self, left: Groups, right: Groups, wanted: NDArray[np.bool_]) -> Array:
-        points, row_starts = _padded_groups(left, ROWS)
-        numbers, log_weights = _plain(points[:, :-1]), _plain(points[:, -1:])
-        others, lane_starts = _padded_groups(right, LANES)
-        others[:, -1] *= -1
-        tiled, tile_starts, wanted = _tiled(others.T), lane_starts // LANES, _plain(wanted)
+        numbers, log_weights, row_starts = _padded_groups(left, ROWS)
+        others, other_weights, lane_starts = _padded_groups(right, LANES)
+        tiled = _aligned(len(others) // LANES, others.shape[1] + 1)
+        tiled[:, :-1] = others.reshape(-1, LANES, others.shape[1]).swapaxes(1, 2)
+        tiled[:, -1] = -other_weights.reshape(-1, LANES)
+        tile_starts, wanted = lane_starts // LANES, _plain(wanted)
+        any_wanted = wanted.any(axis=1).tolist()
         # Pieces do not depend on the number of threads, so neither does the rounding.
-        step = ROWS * max(1, MOST_STEPS_A_CALL // 10 // (ROWS * (tiled.size // LANES + 1)))
+        step = ROWS * max(1, 4 * STEPS_A_CALL // (ROWS * (tiled.size // LANES + 1)))
         pieces = [
             (group, slice(start, min(start + step, stop)))
             for group, (first, stop) in enumerate(pairwise(row_starts.tolist()))
-            if wanted[group].any()
+            if any_wanted[group]
             for start in range(first, stop, step)
         ]
 
@@ -109,11 +115,11 @@ class NumpyBackend(Backend):
             pair_kernel.log_sums(numbers[span], log_weights[span], tiled, tile_starts, wanted[group], line)
             return line
 
-        worth_threads = len(points) * tiled.size // LANES > 2 * LEAST_STEPS_A_THREAD
+        worth_threads = len(numbers) * tiled.size // LANES > 2 * LEAST_STEPS_A_THREAD
         lines = map_in_threads(sum_piece, pieces) if worth_threads else map(sum_piece, pieces)
         sums = np.full(wanted.shape, -np.inf)
-        for (group, _), line in zip(pieces, lines, strict=True):
-            sums[group] = np.logaddexp(sums[group], line)
+        for (group, span), line in zip(pieces, lines, strict=True):
+            sums[group] = line if span.start == row_starts[group] else np.logaddexp(sums[group], line)
         return sums
 
     def _table(self, rows: Rows) -> Table:
@@ -143,15 +149,15 @@ def _steps(rows: Rows, k: int) -> int:
     return len(rows) * (STEPS_A_ROW + cells * -(-k // LANES))
 
 
-def _share_rows(rows: Rows, k: int, work: Callable[[Array], Result]) -> list[Result]:
-    """``work(span)`` from as many threads as the rows can keep busy, for spans that cover the rows."""
+def _share_rows(rows: Rows, k: int, work: Callable[[int, int], Result]) -> list[Result]:
+    """``work(start, stop)`` over spans that cover the rows."""
     steps = _steps(rows, k)
     if steps < 2 * LEAST_STEPS_A_THREAD:
-        return [work(np.array([0, len(rows)]))]
+        return [work(0, len(rows))]
     threads = min(steps // LEAST_STEPS_A_THREAD, thread_count())
-    count = 1 + steps // (threads * MOST_STEPS_A_CALL)
-    spans = pairwise(len(rows) * index // count for index in range(count + 1))
-    return [result for span in spans for result in map_in_threads(work, [np.array(span)] * threads)]
+    count = threads * (1 + steps // (threads * STEPS_A_CALL))
+    spans = list(pairwise(len(rows) * index // count for index in range(count + 1)))
+    return map_in_threads(lambda span: work(*span), spans)
 
 
 def _bounds(rows: Rows, costs: Costs, last: LastPass) -> Bounds:
@@ -160,10 +166,11 @@ def _bounds(rows: Rows, costs: Costs, last: LastPass) -> Bounds:
     `drift` adds up, pass after pass, how far a cluster's prototype and the fastest other one have moved.
     """
     now, before = costs.embedding, last.embedding
-    if now is None or costs.k == 1 or _steps(rows, costs.k) < LEAST_STEPS_FOR_BOUNDS:
+    restless = last.moved >= MOST_MOVED_FOR_BOUNDS * len(rows)
+    if now is None or costs.k == 1 or restless or _steps(rows, costs.k) < LEAST_STEPS_FOR_BOUNDS:
         return _NO_BOUNDS
     safety = 1e-4 + 4e-7 * (rows.numbers.shape[1] + rows.codes.shape[1])  # well above float32's rounding
-    if before is None or before.space != now.space:
+    if last.bounds is _NO_BOUNDS or before is None or before.space != now.space:
         return Bounds(np.zeros(len(rows), np.float32), np.zeros(costs.k, np.float32), safety)
     gaps = now.points - before.points
     moves = np.sqrt(np.einsum("ij,ij->i", gaps, gaps))
@@ -206,15 +213,15 @@ def _tiled(matrix: Array, spare: float = 0.0) -> Array:
     return tiled
 
 
-def _padded_groups(groups: Groups, multiple: int) -> tuple[Array, Array]:
-    """Points beside their log weights, each group filled up to a multiple with points of no weight."""
-    sizes = np.diff(groups.starts)
-    starts = np.concatenate([[0], np.cumsum(-(-sizes // multiple) * multiple)])
-    padded = np.zeros((starts[-1], groups.points.shape[1] + 1), np.float32)
-    padded[:, -1] = -np.inf
-    places = np.arange(len(groups.points)) + np.repeat(starts[:-1] - groups.starts[:-1], sizes)
-    padded[places, :-1], padded[places, -1] = groups.points, groups.log_weights
-    return padded, starts
+def _padded_groups(groups: Groups, multiple: int) -> tuple[Array, Array, Array]:
+    """Points (n, r), log weights (n, 1) and starts, with groups filled up by points of no weight."""
+    sizes, old_starts = np.diff(groups.starts), np.array(groups.starts[:-1])
+    padded_sizes = -(-sizes // multiple) * multiple
+    starts = np.concatenate([[0], np.cumsum(padded_sizes)])
+    sources = np.arange(starts[-1]) + np.repeat(old_starts - starts[:-1], padded_sizes)
+    spare = sources >= np.repeat(old_starts + sizes, padded_sizes)
+    log_weights = np.where(spare, -np.inf, groups.log_weights.take(sources, mode="clip"))
+    return groups.points.take(sources, axis=0, mode="clip"), log_weights.reshape(-1, 1), starts
 
 
 def _plain(array: Array) -> Array:

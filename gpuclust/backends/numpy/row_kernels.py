@@ -1,6 +1,5 @@
-"""Kernels that price rows against prototypes and tally them.
+"""Kernels that price rows against prototypes and tally them. Each takes the rows ``start:stop``.
 
-Several threads call a kernel with one `span`, [next row, stop], and each claims batches until none is left.
 Indices are cast to unsigned types, which spares Numba's test for a negative index.
 """
 
@@ -180,6 +179,49 @@ def _tally_row(table: Table, row: Any, weight: float, units: Array, tally: Array
         tally[label, np.uint64(1 + 3 * r + table.codes[row, column])] += count
 
 
+@inlined
+def _pick_all(picks: Array, first: int, count: int) -> int:
+    for at in range(count):
+        picks[at] = first + at
+    return count
+
+
+@inlined
+def _pick_unsettled(bounds: Bounds, labels: Array, picks: Array, first: int, count: int) -> int:
+    picked = np.uint64(0)
+    for offset in range(count):
+        picks[picked] = row = np.uint64(first + offset)
+        picked += np.uint64(bounds.slack[row] <= bounds.drift[np.uint32(labels[row])])
+    return int(np.int64(picked))
+
+
+@inlined
+def _renew_slack(bounds: Bounds, scratch: Scratch, count: int) -> None:
+    picks, ranks = scratch
+    safe = np.float32(1 - bounds.safety)
+    for at in range(count):
+        ranks[SECOND, at] = math.sqrt(ranks[SECOND, at]) * safe - math.sqrt(ranks[LOWEST, at])
+    for at in range(count):
+        bounds.slack[picks[at]] = bounds.drift[np.uint32(ranks[LABEL, at])] * safe + ranks[SECOND, at]
+
+
+@inlined
+def _move_rows(
+    table: Table, labels: Array, units: Array, changes: Array, scratch: Scratch, count: int
+) -> int:
+    """Tally the picked rows whose label changed, and count them."""
+    moved = 0
+    for at in range(count):
+        row, label = scratch.picks[at], np.uint32(scratch.ranks[LABEL, at])
+        if label != labels[row]:
+            if labels[row] != UNASSIGNED:
+                _tally_row(table, row, -_weight(table, row), units, changes, np.uint32(labels[row]))
+            _tally_row(table, row, _weight(table, row), units, changes, label)
+            labels[row] = label
+            moved += 1
+    return moved
+
+
 @kernel
 def assign(
     table: Table,
@@ -189,76 +231,53 @@ def assign(
     units: Array,
     changes: Array,
     scratch: Scratch,
-    span: Array,
-) -> int:
-    """Update `labels`, add the rows that moved to the tally `changes`, and return the shared cost."""
+    start: int,
+    stop: int,
+) -> tuple[int, int]:
+    """Update `labels`, and tally the rows that moved in `changes`. Gives their number and the shared cost."""
     picks, ranks = scratch
-    slack, drift, safety = bounds
-    bounded, shared_cost = len(slack) > 0, 0
-    while True:
-        first = simd.claim(span, BATCH)
-        if first >= span[1]:
-            break
-        count = 0
-        for offset in range(min(BATCH, span[1] - first)):
-            picks[np.uint64(count)] = row = np.uint64(first + offset)
-            count += not (bounded and slack[row] > drift[np.uint32(max(labels[row], 0))])
+    bounded, moved, shared_cost = len(bounds.slack) > 0, 0, 0
+    for first in range(start, stop, BATCH):
+        count = min(BATCH, stop - first)
+        count = (
+            _pick_unsettled(bounds, labels, picks, first, count)
+            if bounded
+            else _pick_all(picks, first, count)
+        )
         _rank(table, prices, scratch, count, bounded)
         if bounded:
+            _renew_slack(bounds, scratch, count)
+        if prices.shared:
             for at in range(count):
-                near, far = math.sqrt(ranks[LOWEST, at]), math.sqrt(ranks[SECOND, at])
-                ranks[SECOND, at] = far * np.float32(1 - safety) - near
-        for at in range(count):
-            row, label = picks[at], np.uint32(ranks[LABEL, at])
-            if label != labels[row]:
-                if labels[row] != UNASSIGNED:
-                    _tally_row(table, row, -_weight(table, row), units, changes, np.uint32(labels[row]))
-                _tally_row(table, row, _weight(table, row), units, changes, label)
-                labels[row] = label
-            if bounded:
-                slack[row] = drift[label] * np.float32(1 - safety) + ranks[SECOND, at]
-            if prices.shared:
-                shared_cost += int(np.rint(_weight(table, row) * ranks[LOWEST, at] * units[0]))
-    return shared_cost
+                shared_cost += int(np.rint(_weight(table, picks[at]) * ranks[LOWEST, at] * units[0]))
+        moved += _move_rows(table, labels, units, changes, scratch, count)
+    return moved, shared_cost
 
 
 @kernel
 def nearest(
-    table: Table, prices: Prices, labels: Array, lowest: Array, scratch: Scratch, span: Array
+    table: Table, prices: Prices, labels: Array, lowest: Array, scratch: Scratch, start: int, stop: int
 ) -> None:
     picks, ranks = scratch
-    while True:
-        first = simd.claim(span, BATCH)
-        if first >= span[1]:
-            break
-        count = min(BATCH, span[1] - first)
-        for at in range(count):
-            picks[at] = first + at
+    for first in range(start, stop, BATCH):
+        count = _pick_all(picks, first, min(BATCH, stop - first))
         _rank(table, prices, scratch, count, False)
         for at in range(count):
             labels[np.uint64(first + at)], lowest[np.uint64(first + at)] = ranks[LABEL, at], ranks[LOWEST, at]
 
 
 @kernel
-def costs(table: Table, prices: Prices, padded_costs: Array, span: Array) -> None:
-    last = span[1] - 1
-    while True:
-        first = simd.claim(span, BATCH)
-        if first >= span[1]:
-            break
-        for row in range(first, min(first + BATCH, span[1]), ROWS):
-            rows = (row, min(row + 1, last), min(row + 2, last), min(row + 3, last))
-            row_weights = _row_weights(table, prices, rows)
-            for tile in range(len(prices.centres)):
-                tile_costs = _two_tiles(table, prices, rows, tile, row_weights)[0]
-                simd.store_lanes(padded_costs, rows, tile * LANES, tile_costs)
+def costs(table: Table, prices: Prices, padded_costs: Array, start: int, stop: int) -> None:
+    last = stop - 1
+    for row in range(start, stop, ROWS):
+        rows = (row, min(row + 1, last), min(row + 2, last), min(row + 3, last))
+        row_weights = _row_weights(table, prices, rows)
+        for tile in range(len(prices.centres)):
+            tile_costs = _two_tiles(table, prices, rows, tile, row_weights)[0]
+            simd.store_lanes(padded_costs, rows, tile * LANES, tile_costs)
 
 
 @kernel
-def accumulate(table: Table, labels: Array, units: Array, tally: Array, span: Array) -> None:
-    while True:
-        first = simd.claim(span, BATCH)
-        if first >= span[1]:
-            break
-        for row in range(first, min(first + BATCH, span[1])):
-            _tally_row(table, np.uint64(row), _weight(table, row), units, tally, np.uint32(labels[row]))
+def accumulate(table: Table, labels: Array, units: Array, tally: Array, start: int, stop: int) -> None:
+    for row in range(start, stop):
+        _tally_row(table, np.uint64(row), _weight(table, row), units, tally, np.uint32(labels[row]))

@@ -285,12 +285,6 @@ def any_above(e: Emitter, values: Any, limit: Any) -> Any:
     return e.builder.icmp_unsigned("!=", mask, mask.type(0))
 
 
-@operation(types.int64)
-def claim(e: Emitter, cursor: Cells, count: Any) -> Any:
-    """Advance ``cursor[0]`` atomically, and return where it stood: threads share out work with it."""
-    return e.builder.atomic_rmw("add", cursor.pointer(), count, "monotonic")
-
-
 @operation(types.none)
 def store_rows(e: Emitter, matrix: Cells, line: Any, first: Any, values: Any) -> None:
     """``matrix[line, first + row]`` gets the row's first lane."""

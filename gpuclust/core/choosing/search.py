@@ -83,7 +83,7 @@ def search(table: Partitions, sample: Sample, measure: Measure, settings: Settin
     reason = explain(verdict, k, grounds, table.n_rows, all_equal)
     # Of the sweep as it first ran: a level put in for its gaps would show as a false drop.
     sharp = sharpness(swept, searcher.measure, len(searcher.evidence))
-    scores = searcher.scores(levels) | {"sharpness": {j: sharp[j] for j in levels}}
+    scores = (outcome.scores or searcher.scores(levels)) | {"sharpness": {j: sharp[j] for j in levels}}
 
     if searcher.stage is not table:
         refined = refine_table(table, searcher.measure, levels[k].solution, settings.max_iter)
@@ -105,6 +105,7 @@ class _Outcome(NamedTuple):
     grounds: str
     cramped: bool = False
     doubtful: bool = False
+    scores: Scores | None = None
 
 
 class _Searcher:
@@ -161,8 +162,9 @@ class _Searcher:
             return _Outcome(levels, [k_min], "k_min")
         if criterion == "auto":
             return self._by_default_rule(levels)
-        ranked = ranking(self.scores(levels)[criterion], k_min, lower_is_better=criterion == "bic") or [k_min]
-        return _Outcome(levels, ranked, criterion, self._near_ceiling(ranked[0], levels))
+        scores = self.scores(levels)
+        ranked = ranking(scores[criterion], k_min, lower_is_better=criterion == "bic") or [k_min]
+        return _Outcome(levels, ranked, criterion, self._near_ceiling(ranked[0], levels), scores=scores)
 
     def verdict(self, level: Level) -> Verdict:
         if not self.structure.found:

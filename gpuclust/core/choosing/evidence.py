@@ -8,8 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpuclust.backends.arrays import Array, Layout, Rows, code_dtype
+from gpuclust.core.choosing.observations import draw_observations
 from gpuclust.core.measure import Measure
-from gpuclust.hashing import derive_seed, sample_positions
+from gpuclust.hashing import derive_seed
 
 MAX_ROWS = 4000  # holds 20 rows of a segment of 0.5%
 MIN_ROWS = 1000
@@ -95,9 +96,9 @@ class Evidence:
     def draw(cls, sample: Rows, measure: Measure, seed: int) -> Self:
         layout = measure.columns.layout
         size = int(np.clip(MAX_CELLS // max(1, layout.n_numeric + layout.n_categorical), MIN_ROWS, MAX_ROWS))
-        drawn = sample[_draw_rows(sample, size, derive_seed(seed, "evidence"))]
+        drawn = draw_observations(sample, size, derive_seed(seed, "evidence"))
         in_use = np.concatenate([measure.numeric_weights, measure.categorical_weights]) > 0
-        return cls._of(replace(drawn, weights=None), layout, in_use)
+        return cls._of(drawn, layout, in_use)
 
     @classmethod
     def _of(cls, rows: Rows, layout: Layout, in_use: NDArray[np.bool_]) -> Self:
@@ -117,15 +118,3 @@ class Evidence:
     def false_alarm_rate(self) -> float:
         """How often a test may find structure where there is none. Tiny tables get more leeway."""
         return float(np.clip(1 / len(self), 0.005, 0.15))
-
-
-def _draw_rows(sample: Rows, size: int, seed: int) -> NDArray[np.int64]:
-    """Whole weights count as repeated rows. Others are rescaled to add up to the effective number of rows."""
-    if sample.weights is None:
-        return sample_positions(len(sample), size, seed)
-    weights = sample.weights
-    if np.any(weights % 1) or weights.sum() > 2**40:
-        shares = weights / weights.sum()
-        weights = shares * round(1 / (shares**2).sum())
-    ends = np.cumsum(weights)
-    return np.searchsorted(ends, sample_positions(round(ends[-1]), size, seed) + 0.5)

@@ -16,7 +16,9 @@ from gpuclust.core.choosing.criteria import (
     sharpness,
 )
 from gpuclust.core.choosing.evidence import Evidence
+from gpuclust.core.choosing.observations import draw_observations
 from gpuclust.core.choosing.rule import apply_rule
+from gpuclust.core.choosing.spectrum import has_strong_direction
 from gpuclust.core.choosing.surveyor import Surveyor
 from gpuclust.core.choosing.verdict import Verdict, explain
 from gpuclust.core.choosing.weights import find_structure, learn_measure
@@ -118,6 +120,9 @@ class _Searcher:
         self.stage = table if sample.whole or self.exact else sample.table
         self.evidence = Evidence.draw(sample.rows, given, settings.seed)
         self.structure = find_structure(self.evidence)
+        if not self.structure.found:
+            rows = draw_observations(sample.rows, len(sample.rows), settings.seed)
+            self.structure = self.structure._replace(found=has_strong_direction(rows, self.evidence.in_use))
         self.measure = given
         if settings.learn_weights:
             self.measure = learn_measure(given, self.structure, self.evidence, sample.backend, settings.seed)

@@ -122,3 +122,25 @@ def test_weights_that_sum_to_one_still_count_as_many_rows(six):
 def test_real_groups_are_stable_and_arbitrary_slices_are_not(six, noise):
     assert AutoKPrototypes().fit(six).stability(six, n_resamples=5).min() > 0.97
     assert KPrototypes(5).fit(noise).stability(noise, n_resamples=5).mean() < 0.7
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_copies_and_survey_weights_make_no_clusters_of_noise(seed):
+    rng = np.random.default_rng(seed)
+    table = pd.DataFrame(rng.normal(size=(800, 4))).assign(kind=rng.choice(list("abc"), 800))
+    weights = rng.lognormal(7, 0.7, 800)
+    for rows, given in ((pd.concat([table] * 3), None), (table, weights.round()), (table, weights)):
+        assert AutoKPrototypes().fit(rows, sample_weight=given).verdict_ == "none"
+
+
+def test_copies_hide_no_clusters(six):
+    assert AutoKPrototypes().fit(pd.concat([six] * 3)).n_clusters_ == 6
+
+
+def test_groups_spread_thinly_over_many_columns_are_noticed():
+    rng = np.random.default_rng(0)
+    noise, side = rng.normal(size=(8000, 300)), rng.integers(0, 2, 8000)
+    model = AutoKPrototypes().fit(noise + np.outer(side - 0.5, rng.choice([-0.17, 0.17], 300)))
+    assert model.n_clusters_ == 2
+    assert adjusted_rand_score(side, model.labels_) > 0.6
+    assert AutoKPrototypes().fit(noise).verdict_ == "none"

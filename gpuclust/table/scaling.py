@@ -15,6 +15,8 @@ GROUP_SHARE = 0.002
 GROUP_GAP = 0.5
 # Its interquartile range over its distance from the other rows: a few rows are compact by chance.
 WIDTH_A_ROW, MOST_WIDTH = 0.07, 0.75
+# In a heavy tail, n rows all lie r times as far out as the one before with a chance near r^(-3n).
+TAIL_SURPRISE = 3.5  # the least n log r
 
 
 class Scale(NamedTuple):
@@ -74,7 +76,8 @@ def _upper_limit(scores: NDArray[np.float64], rows: NDArray[np.float64]) -> floa
             lower, upper = group[np.searchsorted(reached, (0.25 * size, 0.75 * size))]
             distance, overhang = lower - scores[first - 1], scores[first - 1] - limit
             compact = 0 < upper - lower < distance * min(MOST_WIDTH, WIDTH_A_ROW * size)
-            if size >= least_size and compact and distance > overhang:
+            apart = distance > overhang and scores[first - 1] < lower * np.exp(-TAIL_SURPRISE / size)
+            if size >= least_size and compact and apart:
                 limit = max(limit, min(upper + 3 * (upper - lower), np.sqrt(total / size)))
                 break
     return float(limit)

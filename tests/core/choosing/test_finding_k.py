@@ -103,3 +103,8 @@ def test_tiny_tables_and_few_distinct_rows(columns, k, verdict):
 
 def test_thirty_rows_are_enough():
     assert [fit(make_mixed_blobs(30, 3, random_state=seed)[0]).n_clusters_ for seed in range(5)] == [3] * 5
+
+
+def test_the_chance_gaps_in_many_heavy_tails_are_no_groups():
+    tails = (np.random.default_rng(seed).lognormal(size=(1000, 100)) for seed in range(20))
+    assert np.mean([fit(table).n_clusters_ == 1 for table in tails]) >= 0.95

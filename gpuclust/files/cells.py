@@ -37,19 +37,3 @@ def as_text(column: pd.Series) -> pa.ChunkedArray:
             pass
     texts = [None if cell is None else str(cell) for cell in array.to_pylist()]
     return pa.chunked_array([texts], pa.large_string())
-
-
-def holds_any(column: pa.ChunkedArray, characters: str) -> bool:
-    """Whether a text column may hold one of these ASCII characters. Far quicker than asking each cell."""
-    return any(
-        character in text for text in map(raw_text, column.chunks) for character in characters.encode()
-    )
-
-
-def raw_text(texts: pa.LargeStringArray) -> bytes:
-    """All the cells, end to end."""
-    _, offsets, data = texts.buffers()
-    if not len(texts) or not data:
-        return b""
-    ends = memoryview(offsets).cast("q")
-    return bytes(data[ends[texts.offset] : ends[texts.offset + len(texts)]].to_pybytes())

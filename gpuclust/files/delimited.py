@@ -1,11 +1,12 @@
 """CSV and TSV files, read as text by pyarrow.
 
-pyarrow knows no line numbers and lets an unclosed quote swallow rows. So Python's slower reader gives the
-first rows, names the line of a fault, and checks the quotes of files that have line breaks inside cells.
+pyarrow knows no line numbers, drops a stray quote, and lets an unclosed one swallow rows. So Python's slower
+reader gives the first rows, names the line of a fault, and checks files in which a quote is out of place.
 """
 
 import csv
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from itertools import islice
 from typing import Any
@@ -15,10 +16,10 @@ import pyarrow as pa
 import pyarrow.csv
 
 from gpuclust.errors import InputError
-from gpuclust.files.cells import holds_any
 from gpuclust.files.dialect import Dialect, open_text
 from gpuclust.files.grid import TEXT, Grid
 from gpuclust.files.header import Header, Row, find_header
+from gpuclust.files.quotes import has_quotes, quotes_enclose_cells
 from gpuclust.files.source import Source
 
 _BLOCK_BYTES = 2**23  # also the longest row
@@ -33,16 +34,17 @@ def read_delimited(source: Source, dialect: Dialect, header_row: int | None, bat
 def _batches(
     source: Source, dialect: Dialect, header: Header, batch_rows: int | None
 ) -> Iterator[pd.DataFrame]:
-    first_row, checked = 0, not dialect.quoted
+    first_row = 0
     try:
+        if batch_rows is None and dialect.quoted and not has_quotes(source, dialect):
+            dialect = replace(dialect, quoted=False)  # then pyarrow may split the file at any line end
         for table in _parse(source, dialect, header, batch_rows):
-            if not checked and any(holds_any(column, "\r\n") for column in table.columns):
-                _refuse_faulty_line(source, dialect, header)
-                checked = True
             batch = table.to_pandas(types_mapper=lambda _: TEXT)
             batch.index, batch.columns = range(first_row, first_row + len(batch)), range(table.num_columns)
             first_row += len(batch)
             yield batch
+        if dialect.quoted and not quotes_enclose_cells(source, dialect):
+            _refuse_faulty_line(source, dialect, header)
     except (pa.ArrowInvalid, UnicodeError):
         _refuse_faulty_line(source, dialect, header)
         raise

@@ -1,10 +1,8 @@
 """From the cells below a header to a table: blank rows go, and rows that are not data are refused."""
 
-import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,12 +10,9 @@ from numpy.typing import NDArray
 
 from gpuclust.errors import InputError
 from gpuclust.files.header import Header
+from gpuclust.files.totals import ends_in_totals, find_subtotal
 
 TEXT = pd.StringDtype("pyarrow")
-_TOTAL = re.compile(
-    r"(grand |sub-?)?(totals?|sum|average)|(gesamt)?summe|gesamt|somme|totale|totaal|suma|итого|合计|合計",
-    re.IGNORECASE,
-)
 
 
 @dataclass(frozen=True)
@@ -53,8 +48,12 @@ def tables(grid: Grid) -> Iterator[pd.DataFrame]:
             unused = [c for c, cell in enumerate(cells) if not cell.strip() and _blank(batch[c]).all()]
         _refuse_stray_cells(grid, batch[unused])
         _refuse_repeated_header(grid, batch)
-        if is_last and len(batch) and _ends_in_totals(batch, whole=is_first):
+        if is_last and len(batch) and ends_in_totals(batch, whole=is_first):
             raise InputError(f"{grid.locate(batch.index[-1])} is a row of totals, not data; delete it.")
+        if is_first and (row := find_subtotal(batch)) is not None:
+            raise InputError(
+                f"{grid.locate(batch.index[row])} is a subtotal, not data; delete all such rows."
+            )
         table = batch.drop(columns=unused).rename(columns=dict(enumerate(names))).reset_index(drop=True)
         table.attrs = {"header": written, "notes": list(notes)}
         yield table
@@ -111,31 +110,3 @@ def _refuse_repeated_header(grid: Grid, batch: pd.DataFrame) -> None:
         raise InputError(
             f"{grid.locate(batch.index[rows[0]])} repeats the header, as in joined files; delete it."
         )
-
-
-def _ends_in_totals(batch: pd.DataFrame, whole: bool) -> bool:
-    """A row of totals shows two of three signs: a word like "Total", gaps, and the sums of its columns."""
-    last, above = batch.iloc[-1], batch.iloc[:-1]
-    gaps = last.isna()
-    labelled = any(
-        _TOTAL.fullmatch(cell.strip(" :")) and not above[column].isin([cell]).any()
-        for column, cell in last.items()
-        if isinstance(cell, str)
-    )
-    gapped = any(above[column].notna().all() for column in last.index[gaps])
-    if labelled == gapped or not whole:
-        return labelled and gapped
-    sums = (_is_sum(cell, above[column]) for column, cell in last[~gaps].items())
-    if labelled:
-        return any(sums)
-    return len(above) > 3 and next(sums, False) and all(sums)  # among fewer, 1 + 2 = 3 is chance
-
-
-def _is_sum(cell: Any, above: pd.Series) -> bool:
-    def numbers(cells: pd.Series) -> pd.Series:
-        return pd.to_numeric(cells.astype(str).str.replace(",", "."), errors="coerce")
-
-    total = numbers(pd.Series([cell]))[0]
-    if not abs(total) > numbers(above[:100]).abs().max():  # which settles most rows cheaply
-        return False
-    return bool(np.isclose(total, numbers(above).sum(), rtol=1e-6))

@@ -10,7 +10,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gpuclust.files.cells import as_text, header_cells, holds_any, raw_text, with_row_labels
+from gpuclust.files.cells import as_text, header_cells, with_row_labels
 from gpuclust.files.dialect import Dialect
 
 _CHUNK_CELLS = 2**21
@@ -43,11 +43,11 @@ def _chunks(batches: Iterable[pd.DataFrame], dialect: Dialect) -> Iterator[bytes
 def _lines(columns: list[pa.ChunkedArray], dialect: Dialect) -> Iterator[bytes]:
     cells = [_quoted(column, f'{dialect.separator}"\r\n') for column in columns]
     cells[-1] = _join(cells[-1], _scalar(dialect.line_end))
-    return map(raw_text, _join(*cells, between=dialect.separator).chunks)
+    return map(_raw_text, _join(*cells, between=dialect.separator).chunks)
 
 
 def _quoted(column: pa.ChunkedArray, special: str) -> pa.ChunkedArray:
-    if not holds_any(column, special):
+    if not _holds_any(column, special):
         return column
     enclosed = _join(_scalar('"'), pc.replace_substring(column, '"', '""'), _scalar('"'))
     return pc.if_else(pc.match_substring_regex(column, f"[{re.escape(special)}]"), enclosed, column)
@@ -59,3 +59,19 @@ def _join(*parts: pa.ChunkedArray | pa.Scalar, between: str = "") -> pa.ChunkedA
 
 def _scalar(text: str) -> pa.Scalar:
     return pa.scalar(text, pa.large_string())
+
+
+def _holds_any(column: pa.ChunkedArray, characters: str) -> bool:
+    """Whether a text column may hold one of these ASCII characters. Far quicker than asking each cell."""
+    return any(
+        character in text for text in map(_raw_text, column.chunks) for character in characters.encode()
+    )
+
+
+def _raw_text(texts: pa.LargeStringArray) -> bytes:
+    """All the cells, end to end."""
+    _, offsets, data = texts.buffers()
+    if not len(texts) or not data:
+        return b""
+    ends = memoryview(offsets).cast("q")
+    return bytes(data[ends[texts.offset] : ends[texts.offset + len(texts)]].to_pybytes())

@@ -124,6 +124,7 @@ def test_one_accent_settles_the_encoding_wherever_it_is(file, encoding, word, ro
         ("a,b\n?,n/a\n1,2\n3,4\n", [["a", "b"], ["?", "n/a"], ["1", "2"], ["3", "4"]]),
         ("firm,n\nBP,1\nEni,2\nTotal,9\n", [["firm", "n"], ["BP", "1"], ["Eni", "2"], ["Total", "9"]]),
         ("a,b,c\nx,1,2\ny,2,2\n,3,1\n", [["a", "b", "c"], ["x", "1", "2"], ["y", "2", "2"], ["", "3", "1"]]),
+        ("f,n\nA,1\nB,2\nTotal,3\nC,1\n", [["f", "n"], ["A", "1"], ["B", "2"], ["Total", "3"], ["C", "1"]]),
         ("n,c\n1,x\n2,y\n3,\n", [["n", "c"], ["1", "x"], ["2", "y"], ["3", ""]]),
         ("PAR1,PAR2\n1,2\n", [["PAR1", "PAR2"], ["1", "2"]]),
         ("a,b", [["a", "b"]]),
@@ -144,9 +145,15 @@ def test_files_that_only_look_odd_are_read(file, content, expected):
         ('a,b\n1,"x\n2,y\n3,z\n', "line 2: a quote is opened"),
         ("a,b\n" + "1,x\n" * 300 + '1,"x\n2,"y"\n3,z\n', "line 302: a quote is opened"),
         ('a,b\n1,"Best" shop\n2,y\n', "line 2: a quote is opened"),
+        ("a,b\n" + "1,x\n" * 300 + '1,"Best" shop\n2,y\n', "line 302: a quote is opened"),
+        (("a,b\n" + '1,5" x\n' * 301 + '1,"Best" shop').encode("utf-16"), "line 303: a quote is opened"),
+        ("a,b\n" + "1,x\n" * 300 + '1,"x\n2,y\n', "line 302: a quote is opened"),
         ("a,b,c\nx,1,u\n\ny,2,v\nTotal,3,\n\n", "line 5 is a row of totals"),
         ("a,b\nx,1.5\ny,2\nGesamt:,3.5\n", "line 4 is a row of totals"),
         ("a,b,c\nx,1,5\ny,2,6\nx,1,1\ny,4,2\n,8,14\n", "line 6 is a row of totals"),
+        ("a,b,c\nN,u,1\nN,v,2\nN Total,,3\nS,u,4\nS,v,4\nS Total,,8\n", "line 4 is a subtotal"),
+        ("a;b;c\nu;1;1,5\nSubtotal;1;1,5\nv;2;2\nw;3;1,5\nSubtotal;5;3,5\nx;1;1\n", "line 6 is a subtotal"),
+        ("a,b\n" + "x,2\n" * 4 + "Итого:,8\ny,1\n", "line 6 is a subtotal"),
         ("a,b\n1,2\n3,4\na,b\n5,6\n", "line 4 repeats the header"),
         ("5.1,3.5,x\n4.9,3.0,y\n4.7,3.2,z\n", "line 1 looks like data"),
         ("p,x,s\ne,x,y\np,b,s\n", "line 1 looks like data"),
@@ -167,6 +174,13 @@ def test_a_doubtful_file_is_refused_in_one_line(file, content, message):
         read_table(file(content))
     assert "\n" not in str(refusal.value)
     assert "t.csv" in str(refusal.value)
+
+
+def test_a_category_called_total_is_data(file):
+    rows = [[("partial", "none", "total")[n % 3], 1 + n % 3, n * 7 % 5, ""] for n in range(30)]
+    assert (
+        len(read_table(file(saved([["loss", "grade", "claims", "note"], *rows, ["none", 1, 1, "x"]])))) == 31
+    )
 
 
 def test_batches_refuse_what_only_a_later_batch_shows(file):

@@ -1,0 +1,22 @@
+import re
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from gpuclust.files import quotes
+from gpuclust.files.dialect import Dialect
+from gpuclust.files.source import Source
+
+CELL = r'(?:"(?:[^"]|"")*"|[^",\n]*)'
+
+
+@settings(max_examples=300, derandomize=True, deadline=None, database=None)
+@given(st.text('a,"\n', min_size=1, max_size=10), st.integers(1, 12), st.sampled_from(["utf-8", "utf-8-sig"]))
+def test_the_quick_test_follows_the_grammar_wherever_blocks_end(tmp_path_factory, text, step, encoding):
+    path = tmp_path_factory.getbasetemp() / "quotes.csv"
+    path.write_bytes(text.encode(encoding))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(quotes, "_SCAN_BYTES", step)
+        regular = quotes.quotes_enclose_cells(Source(path), Dialect(encoding=encoding))
+    assert regular == bool(re.fullmatch(rf"{CELL}(?:[,\n]{CELL})*", text))

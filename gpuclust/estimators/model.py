@@ -35,8 +35,8 @@ class Model:
     solution: Solution
     keep_order: bool
     backend: str
-    n_rows: int = 0
-    clipped_rows: int = 0
+    n_rows: int
+    clipped_rows: int
 
     @cached_property
     def order(self) -> NDArray[np.intp]:

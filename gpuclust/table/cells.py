@@ -164,15 +164,16 @@ class Labels:
         first = self._values[:count]
         return list(first.to_pylist() if isinstance(first, pa.Array) else first)
 
-    @cached_property
+    @property
     def spellings(self) -> Any:
         """`values` as Arrow strings."""
         self._factorize()
-        if isinstance(self._values, pa.Array):
-            return self._values
-        return pa.array([_spell_to_parse(value) for value in self.values], pa.string())
+        return self._values if isinstance(self._values, pa.Array) else self._spelled
 
     @cached_property
+    def _spelled(self) -> Any:
+        return pa.array([_spell_to_parse(value) for value in self.values], pa.string())
+
     def appearance(self) -> list[int]:
         """The codes that cells have, in order of first appearance."""
         codes = self.codes
@@ -214,6 +215,7 @@ class Labels:
         return Labels(self._codes[positions], self._values, categories=self.categories, xp=self.xp)
 
     def _factorize(self) -> None:
+        """Keep the first call out of cached properties: in Python 3.11 their lock stops other threads."""
         if self._codes is not None:
             return
         encoded = in_one_piece(pc.dictionary_encode(self.text))

@@ -78,7 +78,7 @@ class Rules:
             finding.refuse_doubt(name)
             return self._guess_numbers(name, wish, finding.reading, sample)
         assert isinstance(cells, Labels)
-        distinct, guessing = len(cells.appearance), self.options.drop_on_guess
+        distinct, guessing = len(cells.appearance()), self.options.drop_on_guess
         if reading.form == "digits":
             digits = Sample(Reading("number").numbers(cells), None)
             if guessing and (why := identifier_reason(name, digits, self.n_rows)):

@@ -16,7 +16,7 @@ from gpuclust.table.reading import Reading
 from gpuclust.table.ruler import shifted
 from gpuclust.threads import map_in_threads
 
-THREADED_ROWS = 20_000  # below this, threads only wait for each other
+THREADED_ROWS = 40_000  # below this, threads only wait for each other
 
 
 class Question(NamedTuple):
@@ -148,7 +148,7 @@ def map_columns(work: Any, items: Sequence[Any], table: Table) -> list[Any]:
 
 
 def _tally(cells: Labels, weights: Array | None, counted: bool, name: Hashable) -> dict[Any, float]:
-    codes = cells.appearance
+    codes = cells.appearance()
     if len(codes) > MAX_LEVELS:
         raise InputError(
             f"column {name!r} has {len(codes):,} different values, and the limit is {MAX_LEVELS:,} levels"

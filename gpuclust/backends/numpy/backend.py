@@ -25,7 +25,7 @@ STEPS_A_ROW = 12
 LEAST_STEPS_A_THREAD = 400_000  # less is done before another thread wakes
 STEPS_A_CALL = 5_000_000  # long beside a call's own cost, yet short enough for threads to finish together
 LEAST_STEPS_FOR_BOUNDS = 400_000
-MOST_MOVED_FOR_BOUNDS = 0.02  # while more of the rows move, bounds settle too few to pay for themselves
+MOST_MOVED_FOR_BOUNDS = 0.04  # while more of the rows move, bounds settle too few to pay for themselves
 
 _NO_FLOATS = np.empty(0, np.float32)
 _NO_WEIGHTS = np.empty(0, np.float64)

@@ -7,8 +7,8 @@ behind. So when a worker dies, Dask encodes its rows again elsewhere, and no res
 import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from functools import cached_property, reduce
-from itertools import pairwise
+from functools import cached_property, partial, reduce
+from itertools import cycle, pairwise
 from typing import Any
 
 import dask
@@ -72,7 +72,13 @@ class ClusterShards(Shards):
         # The points are a task, and not scattered, so that they too outlive a worker.
         with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 TB"}):
             points = self.client.submit(Call(_pack, left, right, wanted), pure=False)
-        sums = self.client.map(Call(_sum_span, self.placement), [points] * len(spans), spans, pure=False)
+        # Left to itself, Dask may keep every span on the one worker that has the points.
+        seats = [worker for worker, threads in self.client.nthreads().items() for _ in range(threads)]
+        start = partial(self.client.submit, Call(_sum_span, self.placement), pure=False)
+        sums = [
+            start(points, span, workers=seat, allow_other_workers=seat is not None)
+            for span, seat in zip(spans, cycle(seats or [None]))
+        ]
         return reduce(np.logaddexp, self.client.gather(sums))
 
     def _start(self, function: Callable[..., Any], inputs: Sequence[Any], *arguments: Any) -> list[Any]:

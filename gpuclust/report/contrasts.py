@@ -231,7 +231,8 @@ class LevelContrast:
         else:
             defining, otherwise = share <= FEW, "less often "
             label = self._phrase(level, ("rarely " if share else "not ") if defining else otherwise, longest)
-        evidence = f"{text.percent(share)} vs {text.percent(overall)} overall"
+        having = " have it," if effect < 0 else ""  # "not free (0%)" would read as if all were free
+        evidence = f"{text.percent(share)}{having} vs {text.percent(overall)} overall"
         return Trait(self.labels[level], share, overall, effect, label, evidence, defining)
 
     def cell(self, line: int) -> tuple[str, str]:

@@ -52,6 +52,13 @@ def test_traits_name_what_was_planted(customers):
     assert profile.decisive is None
 
 
+def test_a_level_that_a_cluster_lacks_is_not_mistaken_for_one_that_it_has():
+    X = pd.DataFrame({"plan": ["free"] * 40 + ["a", "b", "c", "d", "e", "f"] * 10})
+    X["paid"] = np.where(X["plan"] == "free", 0, 50) + np.arange(100) % 7
+    traits = dict(KPrototypes(2).fit(X).profile(X).traits_of(0))
+    assert traits["plan: not free"] == "0% have it, vs 40% overall"
+
+
 def test_explained_is_the_share_of_variance_between_clusters():
     X = two_groups()
     model = KPrototypes(3, scale="zscore").fit(X)

@@ -28,11 +28,6 @@ def uniform(positions: Any, seed: int) -> Any:
     return ((hash_words(positions, seed) >> np.uint64(12)).astype(np.float64) + 0.5) * 2.0**-52
 
 
-def shuffled(count: int, seed: int) -> NDArray[np.intp]:
-    """A permutation of ``range(count)``."""
-    return np.argsort(hash_words(np.arange(count), seed))
-
-
 def sample_positions(n_rows: int, size: int, seed: int) -> NDArray[np.int64]:
     """Sorted row numbers: all of them if there are at most `size`, else one from each of `size` stretches."""
     if n_rows <= size:

@@ -44,13 +44,8 @@ class Rows:
     def __getitem__(self, which: slice | Array) -> Self:
         """A slice, or an array of positions or of booleans."""
         positions = not isinstance(which, slice) and which.dtype.kind != "b"
-
-        def pick(array: Array) -> Array:
-            # NumPy's `take` copies whole rows, and is several times quicker than indexing.
-            return array.take(which, axis=0) if positions else array[which]
-
-        weights = None if self.weights is None else pick(self.weights)
-        return type(self)(pick(self.numbers), pick(self.codes), weights, self.complete)
+        # NumPy's `take` copies whole rows, and is several times quicker than indexing.
+        return map_arrays(lambda array: array.take(which, axis=0) if positions else array[which], self)
 
     @classmethod
     def join(cls, parts: Sequence["Rows"]) -> "Rows":

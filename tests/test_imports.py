@@ -13,7 +13,7 @@ CONTRACT = {"backends.arrays", "backends.contract", "backends.partitions"}
 MAY_IMPORT = {
     "backends": set(),
     "core": CONTRACT,
-    "table": CONTRACT,
+    "table": {"files", *CONTRACT},
     "files": set(),
     "datasets": set(),
     "report": {"core", "table", "files", *CONTRACT},

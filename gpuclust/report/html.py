@@ -18,9 +18,9 @@ from gpuclust import __version__
 from gpuclust.files.atomic import replacing
 from gpuclust.report import palette, plots, text
 from gpuclust.report.contrasts import Contrast, NumberContrast, name_of, show_level
-from gpuclust.report.drivers import explained_share
-from gpuclust.report.findings import main_drivers, state_findings
 from gpuclust.report.profile import Profile
+from gpuclust.report.terminal import main_drivers, state_findings
+from gpuclust.report.variation import explained_share
 
 if TYPE_CHECKING:
     from gpuclust.estimators.base import Clusterer

@@ -11,9 +11,8 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 from gpuclust.errors import InputError
 from gpuclust.report import palette, text
 from gpuclust.report.contrasts import NumberContrast, name_of
-from gpuclust.report.drivers import explained_share
-from gpuclust.report.geometry import find_merges, project, spread_out
 from gpuclust.report.profile import Profile
+from gpuclust.report.variation import explained_share, find_merges, project, spread_out
 from gpuclust.table.options import listed
 
 if TYPE_CHECKING:

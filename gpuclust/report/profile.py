@@ -1,15 +1,19 @@
 """What sets each cluster apart, in the user's own columns, units and labels."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
+from gpuclust.backends.arrays import Rows
 from gpuclust.backends.contract import Backend
 from gpuclust.core.statistics import Columns, Statistics
 from gpuclust.errors import InputError
+from gpuclust.hashing import derive_seed, sample_positions
 from gpuclust.report import text
 from gpuclust.report.contrasts import (
     Contrast,
@@ -19,11 +23,10 @@ from gpuclust.report.contrasts import (
     name_of,
     numbers_frame,
 )
-from gpuclust.report.drivers import decisive_note, find_drivers
 from gpuclust.report.naming import find_traits, name_clusters
-from gpuclust.report.sample import Preview, Sample, draw_sample
+from gpuclust.report.variation import decisive_note, find_drivers
 from gpuclust.table.fitting import fit_schema
-from gpuclust.table.frames import Table
+from gpuclust.table.frames import Table, as_table
 from gpuclust.table.kinds import CHOSEN, NEAR_COPY
 from gpuclust.table.options import ColumnOptions
 from gpuclust.table.schema import Column
@@ -31,6 +34,63 @@ from gpuclust.table.schema import Column
 if TYPE_CHECKING:
     from gpuclust.estimators.base import Clusterer
     from gpuclust.estimators.model import Model
+
+LEAST_ROWS = 1_000
+MOST_ROWS = 100_000
+MOST_CELLS = 4_000_000
+MOST_COMPARISONS = 100_000_000  # of a cell with a prototype
+PREVIEW_ROWS = 2_000
+
+
+class Preview(NamedTuple):
+    """As many encoded rows as a map has room for, and their clusters."""
+
+    rows: Rows
+    labels: NDArray[np.int32]
+
+
+@dataclass(frozen=True)
+class LabelledRows:
+    """Rows on the host.
+
+    Attributes
+    ----------
+    index : each row's label in the user's DataFrame, or its position in another table.
+    places : where `table` has each of the model's columns. It may lack the ignored ones.
+    labels : each row's cluster, by its public number.
+    costs : each row's dissimilarity to that cluster.
+    """
+
+    table: Table
+    index: pd.Index
+    places: dict[Hashable, int]
+    rows: Rows
+    labels: NDArray[np.int32]
+    costs: NDArray[np.float32]
+
+    def preview(self) -> Preview:
+        positions = sample_positions(len(self.rows), PREVIEW_ROWS, derive_seed(0, "map"))
+        return Preview(self.rows[positions], self.labels[positions])
+
+
+def label_some_rows(model: "Model", X: Any) -> LabelledRows:
+    """All of X if it is small, else the same evenly spread rows every time."""
+    table = as_table(X)
+    if not table.n_rows:
+        raise InputError("the table has no rows")
+    cells = min(MOST_CELLS, MOST_COMPARISONS // model.solution.k)
+    size = min(MOST_ROWS, max(LEAST_ROWS, cells // len(table.names)))
+    positions = sample_positions(table.n_rows, size, derive_seed(0, "report"))
+    by_pandas = isinstance(X, pd.DataFrame)
+    index = X.index[positions] if by_pandas else pd.Index(positions)
+    if len(positions) < table.n_rows:
+        # Indexing the frame first spares reading every Python object in it.
+        table = as_table(X.iloc[positions]) if by_pandas else table.take(positions, [True] * len(table.names))
+    table = table.on_host()
+    rows = model.schema.encode(table).rows
+    nearest, costs = Backend().nearest(rows, model.costs())
+    return LabelledRows(table, index, model.schema.locate(table), rows, model.numbering[nearest], costs)
+
 
 SHOWN_CLUSTERS = 40
 
@@ -141,7 +201,7 @@ def build_profile(estimator: "Clusterer", X: Any = None) -> Profile:
     contrasts = find_contrasts(model.schema, clusters, used=True)
     drivers = find_drivers(model)
     typical, where = model.centres(), [None] * clusters.k
-    sample = None if X is None else draw_sample(model, X)
+    sample = None if X is None else label_some_rows(model, X)
     if sample is not None:
         options = ColumnOptions(decimal=estimator.decimal, date_format=estimator.date_format)
         contrasts = _measured(contrasts + _describing(model, sample, options), sample, clusters.k)
@@ -190,7 +250,7 @@ def _clipping(model: "Model") -> str | None:
     return f"Clipped extreme values in {text.counted(model.clipped_rows, 'row')} ({where})."
 
 
-def _describing(model: "Model", sample: Sample, options: ColumnOptions) -> list[Contrast]:
+def _describing(model: "Model", sample: LabelledRows, options: ColumnOptions) -> list[Contrast]:
     """Contrasts of the ignored columns that say something of a row, rather than name it."""
     table, contrasts = sample.table, []
     for column in filter(_may_describe, model.schema.columns):
@@ -211,7 +271,7 @@ def _may_describe(column: Column) -> bool:
     return column.kind == "ignored" and column.reason.startswith((CHOSEN, NEAR_COPY))
 
 
-def _measured(contrasts: list[Contrast], sample: Sample, k: int) -> list[Contrast]:
+def _measured(contrasts: list[Contrast], sample: LabelledRows, k: int) -> list[Contrast]:
     members = np.split(np.argsort(sample.labels), np.cumsum(np.bincount(sample.labels, minlength=k))[:-1])
     table = sample.table
     return [
@@ -223,7 +283,7 @@ def _measured(contrasts: list[Contrast], sample: Sample, k: int) -> list[Contras
 
 
 def _typical_rows(
-    model: "Model", sample: Sample, contrasts: list[Contrast], prototypes: pd.DataFrame
+    model: "Model", sample: LabelledRows, contrasts: list[Contrast], prototypes: pd.DataFrame
 ) -> tuple[pd.DataFrame, list[Any]]:
     """The nearest row to each prototype. A cluster that the sample missed keeps its prototype."""
     # A missing cell costs nothing, which must not make its row the most typical.

@@ -9,7 +9,7 @@ from scipy.spatial.distance import pdist
 from gpuclust import KPrototypes
 from gpuclust.errors import InputError
 from gpuclust.report import plot_evidence, plot_map, plot_merges, plot_profiles
-from gpuclust.report.geometry import find_merges
+from gpuclust.report.variation import find_merges
 
 
 @pytest.fixture

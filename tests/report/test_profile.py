@@ -6,7 +6,6 @@ from pandas.testing import assert_frame_equal
 
 from gpuclust import KModes, KPrototypes
 from gpuclust.errors import InputError
-from gpuclust.report import sample
 
 
 def by_cluster(profile, column, field):
@@ -124,7 +123,7 @@ def test_any_form_of_the_table_gives_the_same_profile(convert, customers):
 
 @pytest.mark.parametrize("convert", [pd.DataFrame, pa.Table.from_pandas])
 def test_a_large_table_is_sampled_but_sizes_and_shares_stay_exact(convert, customers, monkeypatch):
-    monkeypatch.setattr(sample, "MOST_ROWS", 50)
+    monkeypatch.setattr("gpuclust.report.profile.MOST_ROWS", 50)
     profile = customers.model.profile(convert(customers.X))
     assert profile.rows_read == 50
     assert_frame_equal(profile.clusters, customers.profile.clusters)

@@ -111,7 +111,7 @@ def _binned(evidence: Evidence) -> list[NDArray[np.intp]]:
 def _quantile_bins(column: Values, count: int) -> NDArray[np.intp]:
     """Bins of about equal size that never part equal values."""
     middles = np.cumsum(column.counts) - column.counts / 2
-    bins = np.append((middles * count / max(1, column.counts.sum())).astype(np.intp), count)
+    bins = np.append((middles * count / max(1.0, float(column.counts.sum()))).astype(np.intp), count)
     return _consecutive(bins[column.places])
 
 

@@ -43,7 +43,7 @@ class Values:
     @cached_property
     def coded(self) -> bool:
         """Whether these are a few evenly spaced values that repeat: ratings, or categories as numbers."""
-        if not 1 < len(self.values) <= min(MAX_CODES, self.counts.sum() // 2):
+        if not 1 < len(self.values) <= min(MAX_CODES, float(self.counts.sum()) // 2):
             return False
         steps = np.diff(self.values)
         return bool(steps.max() < 2.5 * np.median(steps))
@@ -73,7 +73,7 @@ class Values:
     @cached_property
     def distant(self) -> Array:
         """Scaling clips at 3 sd, and lets only a real group of rows pile up further out."""
-        variance = self.counts @ self.values**2 / max(1, self.counts.sum())
+        variance = self.counts @ self.values**2 / max(1.0, float(self.counts.sum()))
         return self.values**2 > DISTANT**2 * np.maximum(1, variance)
 
 

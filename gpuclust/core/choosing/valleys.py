@@ -15,7 +15,7 @@ MIN_DEPTH = 1.5  # how many times denser than the valley both of its sides must 
 def columns_with_valleys(evidence: Evidence) -> NDArray[np.bool_]:
     surprises = np.array([valley_surprise(column) for column in evidence.columns])
     in_use = evidence.in_use[: len(surprises)]
-    return in_use & (surprises > math.log(max(1, in_use.sum()) / evidence.false_alarm_rate))
+    return in_use & (surprises > math.log(max(1, int(in_use.sum())) / evidence.false_alarm_rate))
 
 
 def valley_surprise(column: Values) -> float:

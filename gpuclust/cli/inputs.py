@@ -1,111 +1,194 @@
-"""The table that a command works on, and its rows with their labels."""
+"""The table that a command works on: whole if it is small, else in batches, here or on a Dask cluster."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import asdict, dataclass
-from itertools import count
+import csv
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass
+from importlib.util import find_spec
+from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
-from gpuclust.backends.contract import tiles
-from gpuclust.cli import messages
-from gpuclust.cli.choices import Outputs, ReadingChoices
-from gpuclust.errors import InputError
-from gpuclust.estimators.sources import open_source
-from gpuclust.files.reading import read_table
-from gpuclust.files.writing import check_output, write_table
-from gpuclust.table.frames import as_table
-from gpuclust.table.reading import read_numbers
+from gpuclust.backends.spilling import memory_budget
+from gpuclust.cli import flags
+from gpuclust.cli.terminal import say
+from gpuclust.data.files import FileReader, FileSet, WeightColumn, split_weights
+from gpuclust.errors import BackendError, InputError
+from gpuclust.estimators.sources.pieces import InPieces
+from gpuclust.files.atomic import is_stream
+from gpuclust.files.batches import Batch, Origin, ReadOptions, join_frames
+from gpuclust.files.formats import find_files
+from gpuclust.files.reading import read
+from gpuclust.table.options import listed
 
-LABELS = "cluster"
-EARLIER_LABELS = "previous_cluster"
+LOADED_SHARE = 0.5  # of the memory budget, that a table may take to be loaded whole
+WAIT_SECONDS = 30  # for a scheduler, and then for its first worker
+LABELS, EARLIER_LABELS = "cluster", "previous_cluster"
+
+_LABEL_COLUMN = re.compile(rf"{LABELS}|{EARLIER_LABELS}(_\d+)?", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
 class Input:
-    """A table held in memory. Commands use only these members, so a table held elsewhere can stand in.
-
-    Attributes
-    ----------
-    X : what the estimators are given.
-    """
+    """An opened table. The estimators take `X` and `weights`. It has no `readers` if it is in memory."""
 
     name: str
+    origin: Origin
+    columns: list[str]
     X: Any
-
-    @classmethod
-    def read(cls, path: str, choices: ReadingChoices, quiet: bool = False) -> "Input":
-        table = read_table(path, **asdict(choices))
-        for line in table.attrs["notes"]:
-            messages.note(line, quiet)
-        return cls(table.attrs["source"], table)
-
-    @property
-    def columns(self) -> list[str]:
-        return list(self.X.columns)
+    weights: Any = None
+    readers: Sequence[FileReader] = ()
 
     @property
     def n_rows(self) -> int:
-        return len(self.X)
+        return int(self.X.n_rows) if self.readers else len(self.X)
 
     @property
-    def sample(self) -> pd.DataFrame:
+    def preview(self) -> pd.DataFrame:
         """The rows that the summary and the report look at."""
-        return open_source(self.X).in_memory()
+        return self.X.in_memory() if self.readers else self.X
 
-    def row_weights(self, column: str, decimal: str | None) -> Any:
-        return weights_in(self.X, column, decimal, lambda row: f"row {row + 1}")
-
-    def sizes(self, labels: NDArray[Any], n_clusters: int) -> list[int]:
-        # In tiles, because bincount widens its input to eight bytes a row.
-        counts = (np.bincount(labels[tile], minlength=n_clusters) for tile in tiles(len(labels), 1))
-        return [int(size) for size in sum(counts, np.zeros(n_clusters, int))]
-
-    def labelled(self, labels: NDArray[Any]) -> Iterator[pd.DataFrame]:
-        """The rows in order, in batches, with their labels."""
-        yield with_labels(self.X, labels)
+    def frames(self, quiet: bool) -> Iterable[pd.DataFrame]:
+        """All rows in order, with their cells as they were read."""
+        return _telling_notes((each.batches() for each in self.readers), quiet) if self.readers else [self.X]
 
 
-def weights_in(
-    batch: pd.DataFrame, column: str, decimal: str | None, locate: Callable[[int], str]
-) -> NDArray[np.float64]:
-    table = as_table(batch[[column]])
-    numbers = read_numbers(table[0], column, decimal, table.separator)
-    weights = np.asarray(numbers.values, dtype=np.float64)
-    if len(bad := np.flatnonzero(~(numbers.present() & (weights >= 0)))):
-        cell = batch[column].iloc[bad[0]]
-        raise InputError(
-            f"--row-weight needs a number of 0 or more in every row, but {locate(bad[0])} of {column!r} "
-            f"{'is empty' if pd.isna(cell) else f'holds {str(cell)!r}'}."
-        )
-    return weights
-
-
-def with_labels(batch: pd.DataFrame, labels: NDArray[Any]) -> pd.DataFrame:
-    """The batch plus a last column of labels. A column that had that name is kept under another."""
-    labelled = batch.rename(columns={LABELS: _free_name(list(batch.columns))})
-    labelled[LABELS] = labels
-    return labelled
-
-
-def check_fits(table: Input, outputs: Outputs) -> None:
-    """Refuse, before the long work, an output format that cannot hold the table."""
-    if outputs.table is not None:
-        check_output(outputs.table, (table.n_rows, len(table.columns) + 1))
-
-
-def write_labelled(table: Input, labels: NDArray[Any], outputs: Outputs) -> None:
-    if outputs.table is None:
+@contextmanager
+def opened(
+    path: str, reading: flags.Reading, quiet: bool = False, columns: flags.Columns | None = None
+) -> Iterator[Input]:
+    """The table that a file, a folder or a pattern holds, with the row weights that `columns` names."""
+    weight = WeightColumn(columns.row_weight, columns.decimal) if columns and columns.row_weight else None
+    options = ReadOptions(reading.sep, reading.encoding, reading.sheet, reading.header_row)
+    files, batched = find_files(path), bool(reading.batch_rows or reading.scheduler)
+    if any(file == "-" or is_stream(Path(file)) for file in files):
+        if batched or path not in files:
+            raise InputError(
+                "A pipe can be read only once, so give it alone, without --scheduler or --batch-rows."
+            )
+    else:
+        if reading.scheduler:  # the workers have their own working folders
+            files = {str(Path(file).expanduser().absolute()): keys for file, keys in files.items()}
+        found = FileSet(files, options)
+        batched |= found.format != "excel" and found.loaded_bytes > LOADED_SHARE * memory_budget()
+    if batched:
+        readers, common = found.readers(reading.batch_rows or found.batch_rows, weight)
+        _check_weight(weight, common.columns)
+        with _connected(reading.scheduler) if reading.scheduler else nullcontext():
+            X = _in_batches(readers, len(common.columns), bool(reading.scheduler))
+            yield Input(path, common.origin, common.columns, X, weight and split_weights, readers)
         return
-    write_table(outputs.table, table.labelled(labels))
-    if LABELS in table.columns:
-        messages.note(f"The input's {LABELS!r} is kept as {_free_name(table.columns)!r}.", outputs.quiet)
-    if outputs.table != "-":
-        messages.note(f"Wrote {table.n_rows:,} labelled rows to {outputs.table}", outputs.quiet)
+    if path in files:
+        (batch,) = read(path, options)
+        name, (frame,), origin = batch.origin.source, _telling_notes([[batch]], quiet), batch.origin
+    else:
+        readers, common = found.readers(None)
+        frame = join_frames(list(_telling_notes((each.batches() for each in readers), quiet)))
+        name, frame, origin = (
+            path,
+            frame if frame.index.names[0] else frame.reset_index(drop=True),
+            common.origin,
+        )
+    frame.attrs["separator"] = origin.separator
+    _check_weight(weight, list(frame))
+    yield Input(name, origin, list(frame), frame, weight and weight.read(Batch(frame, origin), whole=True))
 
 
-def _free_name(taken: list[str]) -> str:
-    names = (EARLIER_LABELS if number == 1 else f"{EARLIER_LABELS}_{number}" for number in count(1))
-    return next(name for name in names if name not in taken)
+def _telling_notes(files: Iterable[Iterable[Batch]], quiet: bool) -> Iterator[pd.DataFrame]:
+    """The frames. What was skipped in reading them is said once."""
+    said = set()
+    for frame, origin in (batch for batches in files for batch in batches):
+        for note in origin.notes:
+            say(note, quiet=quiet or note in said)
+            said.add(note)
+        yield frame
+
+
+def _check_weight(weight: WeightColumn | None, columns: list[str]) -> None:
+    if weight and weight.name not in columns:
+        raise InputError(f"--row-weight names no column: {weight.name!r}; there are {listed(columns)}")
+
+
+def _in_batches(readers: list[FileReader], n_columns: int, on_cluster: bool) -> InPieces:
+    lengths = [reader.n_rows for reader in readers if reader.n_rows is not None] or None
+    if not on_cluster:
+        return InPieces(readers, n_columns, lengths)
+    from gpuclust.estimators.sources.dask import OnDask
+
+    return OnDask(readers, n_columns, lengths)
+
+
+@contextmanager
+def _connected(address: str) -> Iterator[None]:
+    """Within the block, Dask works on that cluster. A client only connects: it does not listen."""
+    if find_spec("distributed") is None:
+        raise BackendError("--scheduler needs Dask: pip install 'gpuclust[dask]'")
+    from distributed import Client, KilledWorker
+
+    try:
+        client = Client(address, timeout=WAIT_SECONDS)
+    except (OSError, ValueError) as error:
+        raise InputError(f"Cannot reach a Dask scheduler at {address}: {error}") from None
+    with client:
+        try:
+            client.wait_for_workers(1, WAIT_SECONDS)
+        except TimeoutError:
+            raise InputError(f"The Dask scheduler at {address} has no workers.") from None
+        found = client.run(find_spec, "gpuclust") | {address: client.run_on_scheduler(find_spec, "gpuclust")}
+        if lacking := [place for place, spec in found.items() if spec is None]:
+            raise BackendError(f"gpuclust is not installed at {lacking[0]}; the whole cluster needs it.")
+        try:
+            yield
+        except KilledWorker:
+            raise BackendError(
+                "One part of the table ended several workers in turn; if memory ran out, lower --batch-rows."
+            ) from None
+
+
+def column_arguments(given: flags.Columns, columns: list[str], quiet: bool = False) -> dict[str, Any]:
+    """The estimators' arguments. Only those that were asked for, so that a preset's own settings stand."""
+    typed = dict(vars(given))
+    arguments: dict[str, Any] = {
+        **{name: _names(typed.pop(name), columns) for name in ("ignore", "numeric", "categorical")},
+        "ordinal": dict(_order(text, columns) for text in typed.pop("ordinal") or ()),
+        "column_weights": dict(map(_weight, typed.pop("column_weight") or ())),
+    }
+    named, row_weight = {name for names in arguments.values() for name in names}, typed.pop("row_weight")
+    for name in columns:
+        if name not in named and (name == row_weight or _LABEL_COLUMN.fullmatch(name)):
+            arguments["ignore"].append(name)
+            say(
+                f"Ignoring {name!r}, as earlier labels; --categorical {name} uses it.",
+                quiet=quiet or name == row_weight,
+            )
+    return {name: None if value == "none" else value for name, value in (arguments | typed).items() if value}
+
+
+def _split(text: str) -> list[str]:
+    """At commas, but not within double quotes."""
+    return [part.strip() for part in next(csv.reader([text.replace("\n", " ")], skipinitialspace=True))]
+
+
+def _names(typed: list[str] | None, columns: list[str]) -> list[str]:
+    return [name for text in typed or () for name in ([text] if text in columns else _split(text))]
+
+
+def _order(typed: str, columns: list[str]) -> tuple[str, list[str] | None]:
+    if typed in columns or "=" not in typed:
+        return typed, None
+    name = max(
+        (name for name in columns if typed.startswith(f"{name}=")), key=len, default=typed.split("=")[0]
+    )
+    return name, _split(typed[len(name) + 1 :])
+
+
+def _weight(typed: str) -> tuple[str, float]:
+    name, _, weight = typed.rpartition("=")
+    try:
+        return name, float(weight if name else "")
+    except ValueError:
+        raise InputError(
+            f"--column-weight takes a name and a number, like income=2, not {typed!r}."
+        ) from None

@@ -1,45 +1,58 @@
-"""CSV and TSV files, read as text by pyarrow.
+"""CSV and TSV files, read as text by pyarrow and written as they were read.
 
 pyarrow knows no line numbers, drops a stray quote, and lets an unclosed one swallow rows. So Python's slower
 reader gives the first rows, names the line of a fault, and checks files in which a quote is out of place.
 """
 
+import codecs
 import csv
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 from itertools import islice
-from typing import Any
+from typing import IO, Any
 
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.csv
 
-from gpuclust.errors import InputError
-from gpuclust.files.dialect import Dialect, open_text
-from gpuclust.files.grid import TEXT, Grid
+from gpuclust.errors import Argument, InputError, Message
+from gpuclust.files.batches import STRING, Batch, Origin, Output, ReadOptions, as_arrow
+from gpuclust.files.dialect import Dialect, find_dialect, has_quotes, open_text, quotes_enclose_cells
+from gpuclust.files.formats import TABBED, extension_of
+from gpuclust.files.grid import Grid
 from gpuclust.files.header import Header, Row, find_header
-from gpuclust.files.quotes import has_quotes, quotes_enclose_cells
-from gpuclust.files.source import Source
+from gpuclust.files.source import ByteSource
 
 _BLOCK_BYTES = 2**23  # also the longest row
+_WRITTEN_CELLS = 2**21  # at a time
+_CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
-def read_delimited(source: Source, dialect: Dialect, header_row: int | None, batch_rows: int | None) -> Grid:
-    header = find_header(_rows(source, dialect), header_row, f"{source.name}, line")
-    batches = _batches(source, dialect, header, batch_rows)
-    return Grid(source.name, header, batches, partial(_locate, source, dialect, header))
+def read_text(source: ByteSource, options: ReadOptions) -> Iterator[Batch]:
+    dialect = find_dialect(source, options.sep, options.encoding)
+    origin = Origin(
+        source.name, "text", dialect.separator, dialect.encoding, dialect.line_end, dialect.declared
+    )
+    if dialect.encoding == "cp1252" and options.encoding is None:
+        guess = "Read as Windows-1252; if letters look wrong, name the encoding with "
+        origin = replace(origin, notes=[Message(guess, Argument("encoding"), ".")])
+    header = find_header(_rows(source, dialect), options.header_row, f"{source.name}, line")
+    frames = _frames(source, dialect, header, options.batch_rows)
+    return Grid(origin, header, frames, partial(_locate, source, dialect, header)).batches()
 
 
-def _batches(
-    source: Source, dialect: Dialect, header: Header, batch_rows: int | None
+def _frames(
+    source: ByteSource, dialect: Dialect, header: Header, batch_rows: int | None
 ) -> Iterator[pd.DataFrame]:
     first_row = 0
     try:
         if batch_rows is None and dialect.quoted and not has_quotes(source, dialect):
             dialect = replace(dialect, quoted=False)  # then pyarrow may split the file at any line end
         for table in _parse(source, dialect, header, batch_rows):
-            batch = table.to_pandas(types_mapper=lambda _: TEXT)
+            batch = table.to_pandas(types_mapper=lambda _: STRING)
             batch.index, batch.columns = range(first_row, first_row + len(batch)), range(table.num_columns)
             first_row += len(batch)
             yield batch
@@ -50,7 +63,9 @@ def _batches(
         raise
 
 
-def _parse(source: Source, dialect: Dialect, header: Header, batch_rows: int | None) -> Iterator[pa.Table]:
+def _parse(
+    source: ByteSource, dialect: Dialect, header: Header, batch_rows: int | None
+) -> Iterator[pa.Table]:
     schema = pa.schema((str(column), pa.large_string()) for column in range(len(header.cells)))
     if not any(_data_rows(source, dialect, header)):
         yield schema.empty_table()
@@ -90,7 +105,7 @@ def _parse(source: Source, dialect: Dialect, header: Header, batch_rows: int | N
         yield held
 
 
-def _rows(source: Source, dialect: Dialect) -> Iterator[Row]:
+def _rows(source: ByteSource, dialect: Dialect) -> Iterator[Row]:
     """Every row, up to the first with bytes that do not decode or a quote that runs on."""
     csv.field_size_limit(max(csv.field_size_limit(), _BLOCK_BYTES))
     line = 1
@@ -115,24 +130,110 @@ def _rows(source: Source, dialect: Dialect) -> Iterator[Row]:
             ) from None
         except UnicodeError:
             raise InputError(
-                f"{source.name}, line {line} is not {dialect.encoding} text; set `encoding` to what it is."
+                f"{source.name}, line {line} is not {dialect.encoding} text; set ",
+                Argument("encoding"),
+                " to what it is.",
             ) from None
 
 
-def _data_rows(source: Source, dialect: Dialect, header: Header) -> Iterator[Row]:
+def _data_rows(source: ByteSource, dialect: Dialect, header: Header) -> Iterator[Row]:
     return (row for row in _rows(source, dialect) if row.line > header.last_line and row.cells)
 
 
-def _refuse_faulty_line(source: Source, dialect: Dialect, header: Header) -> None:
+def _refuse_faulty_line(source: ByteSource, dialect: Dialect, header: Header) -> None:
     for row in _data_rows(source, dialect, header):
         if len(row.cells) != len(header.cells) and row.filled:
             raise InputError(
                 f"{source.name}, line {row.line} has {len(row.cells)} cell(s) where the table has "
                 f"{len(header.cells)}; mend or delete it, or if {dialect.separator!r} is not the separator, "
-                "name that with `sep`."
+                "name that with ",
+                Argument("sep"),
+                ".",
             )
 
 
-def _locate(source: Source, dialect: Dialect, header: Header, number: int) -> str:
+def _locate(source: ByteSource, dialect: Dialect, header: Header, number: int) -> str:
     parsed = (row for row in _data_rows(source, dialect, header) if len(row.cells) == len(header.cells))
     return f"{source.name}, line {next(islice(parsed, number, None)).line}"
+
+
+def write_text(file: IO[bytes], output: Output) -> None:
+    """pyarrow's own writer puts quotes around all text, and here every cell is text."""
+    chunks = _chunks(output)
+    if file.isatty():  # no cell may act as a terminal command
+        chunks = (_CONTROLS.sub(" ", chunk.decode()).encode() for chunk in chunks)
+    elif output.origin.encoding != "utf-8":
+        chunks = codecs.iterencode(map(bytes.decode, chunks), output.origin.encoding)
+    file.writelines(chunks)
+
+
+def _chunks(output: Output) -> Iterator[bytes]:
+    separator, line_end = _separator(output), output.origin.line_end
+    if output.origin.declared:
+        yield f"sep={separator}{line_end}".encode()
+    for number, frame in enumerate(output.frames):
+        if number == 0:
+            names = [pa.chunked_array([[name]], pa.large_string()) for name in output.header(frame)]
+            yield from _lines(names, separator, line_end)
+        columns = [_as_text(column) for _, column in frame.items()]
+        step = max(1, _WRITTEN_CELLS // len(columns))
+        for start in range(0, len(frame), step):
+            yield from _lines([column[start : start + step] for column in columns], separator, line_end)
+
+
+def _separator(output: Output) -> str:
+    """The input's, unless the two names differ in a way that asks for another."""
+    separator, extension = output.origin.separator or ",", extension_of(output.path)
+    if extension == ".csv" and separator == "\t" and extension_of(output.origin.source) in TABBED:
+        return ","
+    return "\t" if extension in TABBED else separator
+
+
+def _as_text(column: pd.Series) -> pa.ChunkedArray:
+    if column.dtype.kind == "M" and not isinstance(column.dtype, pd.ArrowDtype):
+        column = column.astype(str).where(column.notna(), None)  # a time of day only if some cell has one
+    array = as_arrow(column)
+    if not pa.types.is_duration(array.type):  # which Arrow would give as a bare count
+        try:
+            return pc.cast(array, pa.large_string())
+        except pa.ArrowException:  # lists, records, bytes
+            pass
+    texts = [None if cell is None else str(cell) for cell in array.to_pylist()]
+    return pa.chunked_array([texts], pa.large_string())
+
+
+def _lines(columns: list[pa.ChunkedArray], separator: str, line_end: str) -> Iterator[bytes]:
+    cells = [_quoted(column, f'{separator}"\r\n') for column in columns]
+    cells[-1] = _join(cells[-1], _scalar(line_end))
+    return map(_raw_text, _join(*cells, between=separator).chunks)
+
+
+def _quoted(column: pa.ChunkedArray, special: str) -> pa.ChunkedArray:
+    if not _holds_any(column, special):
+        return column
+    enclosed = _join(_scalar('"'), pc.replace_substring(column, '"', '""'), _scalar('"'))
+    return pc.if_else(pc.match_substring_regex(column, f"[{re.escape(special)}]"), enclosed, column)
+
+
+def _join(*parts: pa.ChunkedArray | pa.Scalar, between: str = "") -> pa.ChunkedArray:
+    return pc.binary_join_element_wise(*parts, _scalar(between), null_handling="replace")
+
+
+def _scalar(text: str) -> pa.Scalar:
+    return pa.scalar(text, pa.large_string())
+
+
+def _holds_any(column: pa.ChunkedArray, characters: str) -> bool:
+    """Whether a text column may hold one of these ASCII characters. Far quicker than asking each cell."""
+    return any(
+        character in text for text in map(_raw_text, column.chunks) for character in characters.encode()
+    )
+
+
+def _raw_text(texts: pa.LargeStringArray) -> bytes:
+    """All the cells, end to end."""
+    _, offsets, data = texts.buffers()
+    if not len(texts) or not data:
+        return b""
+    ends = memoryview(offsets).cast("q")
+    return bytes(data[ends[texts.offset] : ends[texts.offset + len(texts)]].to_pybytes())

@@ -1,24 +1,31 @@
-"""How a text file is written: its encoding, found by chardet, and its separator, found by CleverCSV."""
+"""How a text file is written: its encoding, found by chardet; its separator, by CleverCSV; and its quotes."""
 
 import codecs
 import io
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
+from itertools import chain
 
-from gpuclust.errors import InputError
-from gpuclust.files.source import Source
+import numpy as np
+import pyarrow as pa
+
+from gpuclust.errors import Argument, InputError
+from gpuclust.files.source import ByteSource
 
 SEPARATORS = (",", ";", "\t", "|")
 # Given more code pages to choose from, chardet takes many a Western table for Baltic, Thai or Cyrillic.
 _ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
 _SAMPLE_BYTES = 2**16
+_SCAN_BYTES = 2**18
 _SAMPLE_CHARACTERS = 2**14
 _DECLARATION = re.compile(r'"?sep=(.)"?\s*', re.IGNORECASE)
 
 
 @dataclass(frozen=True)
 class Dialect:
-    """What it takes to read a text file, and to write one that the same program will open."""
+    """What it takes to read a text file."""
 
     separator: str = ","
     encoding: str = "utf-8"
@@ -28,7 +35,7 @@ class Dialect:
     escape: str | None = None
 
 
-def find_dialect(source: Source, separator: str | None, encoding: str | None) -> Dialect:
+def find_dialect(source: ByteSource, separator: str | None, encoding: str | None) -> Dialect:
     """The file's dialect. A `separator` or `encoding` that is given is taken as it is."""
     encoding = _codec(encoding or _detect_encoding(source))
     with open_text(source, encoding) as text:
@@ -43,13 +50,38 @@ def find_dialect(source: Source, separator: str | None, encoding: str | None) ->
     return Dialect(separator, encoding, line_end, bool(declaration), quoted, escape)
 
 
-def open_text(source: Source, encoding: str) -> io.TextIOWrapper:
+def open_text(source: ByteSource, encoding: str) -> io.TextIOWrapper:
     """The file as lines. Bytes that do not decode become lone surrogates, so their line can be named."""
     encoding = "utf-8-sig" if encoding == "utf-8" else encoding
     return io.TextIOWrapper(source.open(), encoding, errors="surrogateescape", newline="")
 
 
-def _detect_encoding(source: Source) -> str:
+def has_quotes(source: ByteSource, dialect: Dialect) -> bool:
+    return any(b'"' in block for block in _blocks(source, dialect))
+
+
+def quotes_enclose_cells(source: ByteSource, dialect: Dialect) -> bool:
+    """Whether the quotes come in pairs, each with a cell's edge or another quote on either side."""
+    is_edge = np.isin(np.arange(256), list(f'{dialect.separator}"\r\n'.encode()))
+    inside, tail = 0, b"\n\n"
+    for block in chain(_blocks(source, dialect), [b"\n"]):
+        if b'"' in block or b'"' in tail:
+            text = np.frombuffer(tail + block, np.uint8)
+            before = np.flatnonzero(text[1:-1] == ord('"'))  # the last byte waits for its neighbour
+            opening, closing = before[inside::2], before[1 - inside :: 2]
+            if not (is_edge.take(text.take(opening)).all() and is_edge.take(text[2:].take(closing)).all()):
+                return False
+            inside = (inside + len(before)) % 2
+        tail = (tail + block[-2:])[-2:]
+    return not inside
+
+
+def _blocks(source: ByteSource, dialect: Dialect) -> Iterator[bytes]:
+    with pa.transcoding_input_stream(source.open(), dialect.encoding, "utf-8") as stream:
+        yield from iter(partial(stream.read, _SCAN_BYTES), b"")
+
+
+def _detect_encoding(source: ByteSource) -> str:
     import chardet
 
     with source.open() as stream:
@@ -59,8 +91,9 @@ def _detect_encoding(source: Source) -> str:
     found = chardet.detect(sample or first, include_encodings=_ENCODINGS, no_match_encoding=None)["encoding"]
     if found is None:
         raise InputError(
-            f"{source.name} is not a CSV, Parquet or Excel file; if it is text, name its encoding with "
-            "`encoding`."
+            f"{source.name} is not a CSV, Parquet or Excel file; if it is text, name its encoding with ",
+            Argument("encoding"),
+            ".",
         )
     return found
 
@@ -69,7 +102,9 @@ def _codec(encoding: str) -> str:
     try:
         "text".encode(encoding)
     except LookupError:
-        raise InputError(f"`encoding` must be a name such as utf-8 or cp1252, not {encoding!r}.") from None
+        raise InputError(
+            Argument("encoding"), f" must be a name such as utf-8 or cp1252, not {encoding!r}."
+        ) from None
     name = codecs.lookup(encoding).name
     return "utf-8" if name == "ascii" else name
 
@@ -77,11 +112,15 @@ def _codec(encoding: str) -> str:
 def _one_character(separator: str) -> str:
     separator = "\t" if separator.lower() in ("tab", r"\t") else separator
     if len(separator) != 1 or not separator.isascii() or separator in '"\r\n\0':
-        raise InputError(f"`sep` must be one character, such as ';', or 'tab', not {separator!r}.")
+        raise InputError(
+            Argument("sep"), f" must be one character, such as ';', or 'tab', not {separator!r}."
+        )
     return separator
 
 
-def _detect_separator(source: Source, lines: list[str], given: str | None) -> tuple[str, bool, str | None]:
+def _detect_separator(
+    source: ByteSource, lines: list[str], given: str | None
+) -> tuple[str, bool, str | None]:
     """The separator, whether quotes enclose cells, and the character that escapes a quote."""
     import clevercsv
 
@@ -90,7 +129,9 @@ def _detect_separator(source: Source, lines: list[str], given: str | None) -> tu
     if found is None:
         if given:
             return given, True, None
-        raise InputError(f"{source.name}: cannot tell what separates the cells; name it with `sep`.")
+        raise InputError(
+            f"{source.name}: cannot tell what separates the cells; name it with ", Argument("sep"), "."
+        )
     separator = given or found.delimiter or ","
     if not given and not found.quotechar:
         _refuse_rival(source, lines, separator)
@@ -100,12 +141,14 @@ def _detect_separator(source: Source, lines: list[str], given: str | None) -> tu
     return separator, quoted, "\\" if quoted and escaped else None
 
 
-def _refuse_rival(source: Source, lines: list[str], separator: str) -> None:
+def _refuse_rival(source: ByteSource, lines: list[str], separator: str) -> None:
     """'Price, EUR;Weight, kg' over '1,5;2,5' is a table of two columns or of three."""
     for rival in SEPARATORS:
         counts = {line.count(rival) for line in lines if line.strip()}
         if rival != separator and len(counts) == 1 and counts != {0}:
             raise InputError(
                 f"{source.name}: both {separator!r} and {rival!r} split every line evenly; "
-                "name the separator with `sep`."
+                "name the separator with ",
+                Argument("sep"),
+                ".",
             )

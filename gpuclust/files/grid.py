@@ -2,17 +2,16 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from gpuclust.errors import InputError
+from gpuclust.files.batches import Batch, Origin
 from gpuclust.files.header import Header
 from gpuclust.files.totals import ends_in_totals, find_subtotal
-
-TEXT = pd.StringDtype("pyarrow")
 
 
 @dataclass(frozen=True)
@@ -21,42 +20,38 @@ class Grid:
 
     Attributes
     ----------
-    batches : the rows below the header, with columns and rows both numbered; at least one batch.
+    frames : the rows below the header, with columns and rows both numbered; at least one frame.
     locate : where a row number is, for a message: "sales.csv, line 12".
     """
 
-    name: str
+    origin: Origin
     header: Header
-    batches: Iterable[pd.DataFrame]
+    frames: Iterable[pd.DataFrame]
     locate: Callable[[int], str]
-    notes: tuple[str, ...] = ()
 
-
-def tables(grid: Grid) -> Iterator[pd.DataFrame]:
-    """The grid's batches as tables, all with the same columns."""
-    cells = grid.header.cells
-    names = [cell.strip() or f"column {position + 1}" for position, cell in enumerate(cells)]
-    refuse_duplicates(names, grid.name)
-    written = {name: cell for name, cell in zip(names, cells, strict=True) if name != cell and any(cells)}
-    notes = list(grid.notes)
-    if grid.header.titles:
-        notes.append(f"Skipped {grid.header.titles} title row(s) above the header.")
-    unused: list[int] | None = None
-    for batch, is_last in _marking_last(_without_blank_rows(grid.batches, notes)):
-        is_first = unused is None
-        if unused is None:
-            unused = [c for c, cell in enumerate(cells) if not cell.strip() and _blank(batch[c]).all()]
-        _refuse_stray_cells(grid, batch[unused])
-        _refuse_repeated_header(grid, batch)
-        if is_last and len(batch) and ends_in_totals(batch, whole=is_first):
-            raise InputError(f"{grid.locate(batch.index[-1])} is a row of totals, not data; delete it.")
-        if is_first and (row := find_subtotal(batch)) is not None:
-            raise InputError(
-                f"{grid.locate(batch.index[row])} is a subtotal, not data; delete all such rows."
-            )
-        table = batch.drop(columns=unused).rename(columns=dict(enumerate(names))).reset_index(drop=True)
-        table.attrs = {"header": written, "notes": list(notes)}
-        yield table
+    def batches(self) -> Iterator[Batch]:
+        """The frames as tables, all with the same columns."""
+        cells, notes = self.header.cells, list(self.origin.notes)
+        names = [cell.strip() or f"column {position + 1}" for position, cell in enumerate(cells)]
+        refuse_duplicates(names, self.origin.source)
+        written = {name: cell for name, cell in zip(names, cells, strict=True) if name != cell and any(cells)}
+        if self.header.titles:
+            notes.append(f"Skipped {self.header.titles} title row(s) above the header.")
+        unused: list[int] | None = None
+        for batch, is_last in _marking_last(_without_blank_rows(self.frames, notes)):
+            is_first = unused is None
+            if unused is None:
+                unused = [c for c, cell in enumerate(cells) if not cell.strip() and _blank(batch[c]).all()]
+            _refuse_stray_cells(self, batch[unused])
+            _refuse_repeated_header(self, batch)
+            if is_last and len(batch) and ends_in_totals(batch, whole=is_first):
+                raise InputError(f"{self.locate(batch.index[-1])} is a row of totals, not data; delete it.")
+            if is_first and (row := find_subtotal(batch)) is not None:
+                raise InputError(
+                    f"{self.locate(batch.index[row])} is a subtotal, not data; delete all such rows."
+                )
+            table = batch.drop(columns=unused).rename(columns=dict(enumerate(names))).reset_index(drop=True)
+            yield Batch(table, replace(self.origin, header=written, notes=tuple(notes)))
 
 
 def refuse_duplicates(names: list[str], source_name: str) -> None:

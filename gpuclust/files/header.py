@@ -1,17 +1,18 @@
 """Which of the first rows of a sheet or text file names the columns."""
 
-import re
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import islice, pairwise
+from itertools import compress, islice, pairwise
 from typing import NamedTuple
 
-from gpuclust.errors import InputError
+import pyarrow as pa
+
+from gpuclust.errors import Argument, InputError
+from gpuclust.files.numerals import NO_VALUE, is_number
 
 _HEAD_ROWS = 200
-_NUMBER = re.compile(r"[-+]?[.,]?\d[\d.,]*(e[-+]?\d+)?", re.IGNORECASE)
-_GAPS = frozenset({"", "?", "na", "n/a", "#n/a", "nan", "null", "none"})
+_HEADER_ROW = Argument("header_row")
 
 
 class Row(NamedTuple):
@@ -20,6 +21,7 @@ class Row(NamedTuple):
     line: int
     last_line: int
     cells: list[str]
+    numbers: frozenset[int] = frozenset()  # the columns in which it has one
 
     @property
     def filled(self) -> int:
@@ -44,6 +46,7 @@ def find_header(rows: Iterable[Row], line: int | None, place: str) -> Header:
     head = list(islice((row for row in rows if row.filled and row.last_line >= (line or 0)), _HEAD_ROWS))
     if not head or (line and head[0].line != line):
         raise InputError(f"{place} {line or 1} is empty, so it cannot be the header.")
+    head = _with_numbers(head)
     data = head[len(head) // 2 :]
     width = Counter(len(row.cells) for row in data).most_common(1)[0][0]
     if line == 0:
@@ -58,31 +61,36 @@ def find_header(rows: Iterable[Row], line: int | None, place: str) -> Header:
     if len(header.cells) < width and any(row.cell(c) for row in data for c in range(named, width)):
         raise InputError(
             f"{place} {header.line}: the header has {len(header.cells)} cells but the rows have {width}; "
-            "name every column, or choose another header with `header_row` or separator with `sep`."
+            "name every column, or choose another header with ",
+            _HEADER_ROW,
+            " or separator with ",
+            Argument("sep"),
+            ".",
         )
     return Header((header.cells + [""] * width)[: max(named, width)], header.last_line, position)
 
 
-def _is_number(cell: str) -> bool:
-    return _NUMBER.fullmatch(cell) is not None
+def _with_numbers(rows: list[Row]) -> list[Row]:
+    cells = list({cell for row in rows for cell in row.cells})
+    numbers = set(compress(cells, is_number(pa.array(cells, pa.string()))))
+    return [
+        row._replace(numbers=frozenset(c for c, cell in enumerate(row.cells) if cell in numbers))
+        for row in rows
+    ]
 
 
 def _number_columns(data: list[Row], width: int) -> list[int]:
     def holds_numbers(column: int) -> bool:
-        cells = [cell for row in data if (cell := row.cell(column)).lower() not in _GAPS]
-        return sum(map(_is_number, cells)) > 0.8 * len(cells)
+        filled = sum(row.cell(column).lower() not in NO_VALUE for row in data)
+        return sum(column in row.numbers for row in data) > 0.8 * filled
 
     return list(filter(holds_numbers, range(width)))
 
 
-def _has_numbers(row: Row, numeric: list[int]) -> bool:
-    return any(_is_number(row.cell(column)) for column in numeric)
-
-
 def _has_only_words(row: Row, numeric: list[int]) -> bool:
     """Whether the row has a word over every column of numbers, as a header has."""
-    worded = all(row.cell(column).lower() not in _GAPS for column in numeric)
-    return bool(numeric) and worded and not _has_numbers(row, numeric)
+    worded = all(row.cell(column).lower() not in NO_VALUE for column in numeric)
+    return bool(numeric) and worded and row.numbers.isdisjoint(numeric)
 
 
 def _below_titles(head: list[Row], width: int, numeric: list[int]) -> int:
@@ -96,7 +104,7 @@ def _below_titles(head: list[Row], width: int, numeric: list[int]) -> int:
     for position, row in enumerate(head[first:], first):
         if row.filled >= fullest:
             return position if _has_only_words(row, numeric) else first
-        if numeric and all(_is_number(row.cell(column)) for column in numeric):
+        if numeric and row.numbers.issuperset(numeric):
             break
     return first
 
@@ -104,14 +112,16 @@ def _below_titles(head: list[Row], width: int, numeric: list[int]) -> int:
 def _refuse_doubtful(header: Row, below: list[Row], numeric: list[int], place: str) -> None:
     if below and _looks_like_data(header, below, numeric):
         raise InputError(
-            f"{place} {header.line} looks like data, not column names; set `header_row` to 0 if there is no "
-            f"header, or to {header.line} if this is it."
+            f"{place} {header.line} looks like data, not column names; set ",
+            _HEADER_ROW,
+            f" to 0 if there is no header, or to {header.line} if this is it.",
         )
     if len(below) > 1 and _looks_like_units(below[0], below[1:], numeric):
         raise InputError(
             f"{place} {below[0].line} has no numbers where the other rows do, like units or a second header; "
-            f"delete it, or set `header_row` to {below[0].line} if it is the header or {header.line} if it "
-            "is data."
+            f"delete it, or set ",
+            _HEADER_ROW,
+            f" to {below[0].line} if it is the header or {header.line} if it is data.",
         )
 
 
@@ -120,9 +130,9 @@ def _recurs(row: Row, below: list[Row], column: int) -> bool:
 
 
 def _looks_like_data(row: Row, below: list[Row], numeric: list[int]) -> bool:
-    cells = [cell for column in numeric if (cell := row.cell(column)).lower() not in _GAPS]
+    cells = [cell for column in numeric if (cell := row.cell(column)).lower() not in NO_VALUE]
     if cells:
-        return all(map(_is_number, cells)) and not _are_series(cells)
+        return len(cells) == len(row.numbers.intersection(numeric)) and not _are_series(cells)
     others = [other for other in below if other.cells != row.cells]  # joined files repeat their header
     return sum(_recurs(row, others, column) for column in range(len(row.cells))) > row.filled / 2
 
@@ -138,7 +148,9 @@ def _are_series(cells: list[str]) -> bool:
 
 
 def _looks_like_units(row: Row, below: list[Row], numeric: list[int]) -> bool:
-    words = [row.cell(c) for c in numeric if row.cell(c).lower() not in _GAPS and not _recurs(row, below, c)]
-    if not words or _has_numbers(row, numeric):
+    words = [
+        row.cell(c) for c in numeric if row.cell(c).lower() not in NO_VALUE and not _recurs(row, below, c)
+    ]
+    if not words or row.numbers.intersection(numeric):
         return False
     return len(words) == row.filled or len(set(words)) > 1

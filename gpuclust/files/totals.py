@@ -6,6 +6,9 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+
+from gpuclust.files.numerals import Numerals
 
 SUBTOTAL_ROWS = 2000  # a table that has subtotals shows one this early
 LABEL_COLUMNS = 4  # and names it this far to the left
@@ -50,7 +53,8 @@ def find_subtotal(batch: pd.DataFrame) -> int | None:
 
 
 def _numbers(cells: pd.Series) -> pd.Series:
-    return pd.to_numeric(cells.astype(str).str.replace(",", "."), errors="coerce")
+    numerals = Numerals(pa.array(cells.astype(str).fillna(""), pa.string()))
+    return pd.Series(numerals.parse(numerals.marks().proven or ".").values, cells.index)
 
 
 def _is_sum(cell: Any, above: pd.Series) -> bool:

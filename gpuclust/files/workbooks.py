@@ -1,44 +1,47 @@
 """Excel and OpenDocument workbooks, read by calamine."""
 
 import datetime
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import pandas as pd
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, CellError, SheetVisibleEnum
 
-from gpuclust.errors import InputError
-from gpuclust.files.grid import TEXT, Grid
+from gpuclust.errors import Argument, InputError
+from gpuclust.files.batches import STRING, Batch, Origin, ReadOptions
+from gpuclust.files.grid import Grid
 from gpuclust.files.header import Row, find_header
-from gpuclust.files.source import Source
+from gpuclust.files.source import ByteSource
 
 _DTYPES = {
-    frozenset({str}): TEXT,
+    frozenset({str}): STRING,
     frozenset({bool}): "boolean",
     frozenset({int}): "Int64",
     frozenset({float}): "Float64",
     frozenset({int, float}): "Float64",
     frozenset({datetime.datetime}): "datetime64[us]",
     frozenset({datetime.timedelta}): "timedelta64[us]",
-    frozenset(): TEXT,
+    frozenset(): STRING,
 }
 
 
-def read_sheet(source: Source, sheet: str | int | None, header_row: int | None) -> Grid:
+def read_sheet(source: ByteSource, options: ReadOptions) -> Iterator[Batch]:
     try:
         with source.open_seekable() as file, CalamineWorkbook.from_filelike(file) as workbook:
-            chosen, n_sheets = _choose_sheet(workbook, sheet, source.name), len(workbook.sheet_names)
+            chosen, n_sheets = _choose_sheet(workbook, options.sheet, source.name), len(workbook.sheet_names)
             cells = chosen.to_python(skip_empty_area=False, preserve_errors=True)
     except CalamineError as error:
         raise InputError(f"{source.name} cannot be read as an Excel workbook: {error}.") from None
     rows = [list(map(_value, row)) for row in cells]
     place = f"{source.name}, sheet {chosen.name!r}, row"
     texts = (Row(n, n, ["" if cell is None else str(cell) for cell in row]) for n, row in enumerate(rows, 1))
-    header = find_header(texts, header_row, place)
+    header = find_header(texts, options.header_row, place)
     data = rows[header.last_line :]
     batch = pd.DataFrame({c: _column([row[c] for row in data]) for c in range(len(header.cells))})
-    notes = (f"Read the sheet {chosen.name!r}.",) if sheet is None and n_sheets > 1 else ()
-    return Grid(source.name, header, [batch], lambda row: f"{place} {header.last_line + 1 + row}", notes)
+    notes = (f"Read the sheet {chosen.name!r}.",) if options.sheet is None and n_sheets > 1 else ()
+    # Without a byte-order mark, Excel takes the UTF-8 of a CSV file for the local code page.
+    origin = Origin(source.name, "excel", encoding="utf-8-sig", notes=notes)
+    return Grid(origin, header, [batch], lambda row: f"{place} {header.last_line + 1 + row}").batches()
 
 
 def _choose_sheet(workbook: CalamineWorkbook, sheet: str | int | None, source_name: str) -> CalamineSheet:
@@ -55,7 +58,9 @@ def _choose_sheet(workbook: CalamineWorkbook, sheet: str | int | None, source_na
         filled = [loaded for loaded in filled if loaded.width > 1 or loaded.height == longest]  # not notes
         if len(filled) > 1:
             listed = ", ".join(repr(loaded.name) for loaded in filled)
-            raise InputError(f"{source_name} has the sheets {listed}; choose one with `sheet`.")
+            raise InputError(
+                f"{source_name} has the sheets {listed}; choose one with ", Argument("sheet"), "."
+            )
         if not filled:
             raise InputError(f"{source_name} is empty.")
         return filled[0]

@@ -6,15 +6,14 @@ import io
 import math
 import tempfile
 from collections.abc import Iterable
-from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import pandas as pd
 import xlsxwriter
 from xlsxwriter.exceptions import FileCreateError
 
 from gpuclust.errors import InputError
-from gpuclust.files.cells import header_cells, with_row_labels
+from gpuclust.files.batches import Origin, Output
 
 _CELL_CHARACTERS = 32_767
 _DIGITS = 15  # that Excel keeps of a number
@@ -27,30 +26,30 @@ _FORMATS = {
 }
 
 
-def write_xlsx(path: Path, batches: Iterable[pd.DataFrame]) -> None:
+def write_xlsx(file: IO[bytes], output: Output) -> None:
     packed = io.BytesIO()  # so that a full disk fails in one place, not inside a half-closed archive
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
         workbook = xlsxwriter.Workbook(packed, {"constant_memory": True, "tmpdir": scratch})
         sheet = _Sheet(workbook)
         try:
-            for number, batch in enumerate(map(with_row_labels, batches)):
+            for number, batch in enumerate(output.frames):
                 if number == 0:
-                    sheet.append(header_cells(batch))
-                for row in zip(*(_values(column, batch.attrs) for _, column in batch.items()), strict=True):
+                    sheet.append(output.header(batch))
+                for row in zip(*(_values(column, output.origin) for _, column in batch.items()), strict=True):
                     sheet.append(row)
             workbook.close()
         except FileCreateError as error:
             raise error.args[0] from None
         finally:
             sheet.release()
-    path.write_bytes(packed.getbuffer())
+    file.write(packed.getbuffer())
 
 
-def _values(column: pd.Series, read: dict[Any, Any]) -> list[Any]:
+def _values(column: pd.Series, origin: Origin) -> list[Any]:
     """A text file's column becomes numbers if Excel would show each of them exactly as it was written."""
-    if read.get("format") == "text" and isinstance(column.dtype, pd.StringDtype):
+    if origin.format == "text" and isinstance(column.dtype, pd.StringDtype):
         plain = column.str.fullmatch(f"(?:{_PLAIN_NUMBER})") & (column.str.len() <= _DIGITS)
-        if read["separator"] != ",":  # where 1.234 may well be a thousand
+        if origin.separator != ",":  # where 1.234 may well be a thousand
             plain &= ~column.str.contains(".", regex=False)
         if plain.all():
             column = column.astype("Float64")

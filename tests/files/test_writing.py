@@ -1,21 +1,14 @@
 import gzip
 
-import openpyxl
 import pandas as pd
 import pytest
 
 from gpuclust.errors import InputError
-from gpuclust.files import writing
 from gpuclust.files.reading import read_batches, read_table
 from gpuclust.files.writing import check_output, write_table
 
 PLAIN = ',id , city,n\n0,007,"Zürich, CH",1.50\n1,12345678901234567890,NA,\n2,3,"a ""b""\nc",2\n'
 SPREADSHEET = "id;city;n\r\n007;Zürich, CH;1,50\r\n8;€;2\r\n"
-
-
-def source(folder, content, name="in.csv"):
-    (folder / name).write_bytes(content)
-    return folder / name
 
 
 @pytest.mark.parametrize(
@@ -28,8 +21,8 @@ def source(folder, content, name="in.csv"):
         SPREADSHEET.replace(";", "\t").encode("utf-16"),
     ],
 )
-def test_a_text_file_comes_back_byte_for_byte(tmp_path, capsysbinary, content):
-    path = source(tmp_path, content)
+def test_a_text_file_comes_back_byte_for_byte(tmp_path, file, capsysbinary, content):
+    path = file(content)
     for output in (tmp_path / "out.csv", tmp_path / "out.csv.gz", "-"):
         write_table(output, read_batches(path, 1))
     assert (tmp_path / "out.csv").read_bytes() == content
@@ -37,51 +30,27 @@ def test_a_text_file_comes_back_byte_for_byte(tmp_path, capsysbinary, content):
     assert capsysbinary.readouterr().out == content
 
 
-def test_names_turn_tabs_into_commas_and_back(tmp_path):
-    write_table(tmp_path / "out.tsv", [read_table(source(tmp_path, b'a,b\n"x,y",1\n'))])
+def test_names_turn_tabs_into_commas_and_back(tmp_path, file):
+    write_table(tmp_path / "out.tsv", [read_table(file(b'a,b\n"x,y",1\n'))])
     write_table(tmp_path / "out.csv", [read_table(tmp_path / "out.tsv")])
     assert (tmp_path / "out.tsv").read_text() == "a\tb\nx,y\t1\n"
     assert (tmp_path / "out.csv").read_text() == 'a,b\n"x,y",1\n'
 
 
 @pytest.mark.parametrize("name", ["out.parquet", "out.xlsx"])
-def test_text_is_unchanged_in_other_formats(tmp_path, name):
-    table = read_table(source(tmp_path, PLAIN.encode())).iloc[:, 1:]
+def test_text_is_unchanged_in_other_formats(tmp_path, file, name):
+    table = read_table(file(PLAIN.encode())).iloc[:, 1:]
     write_table(tmp_path / name, [table[:1], table[1:]])
     pd.testing.assert_frame_equal(read_table(tmp_path / name).astype(table.dtypes), table)
 
 
-def test_text_stays_text_in_excel(tmp_path):
-    texts = ["=1+1", "{=1+1}", "+1", "<script>", "<r>&</r>", "http://example.org", "#N/A"]
-    write_table(tmp_path / "out.xlsx", [pd.DataFrame({"=2+2": texts})])
-    column = openpyxl.load_workbook(tmp_path / "out.xlsx").active["A"]
-    assert [cell.value for cell in column] == ["=2+2", *texts]
-    assert {(cell.data_type, cell.hyperlink) for cell in column} == {("s", None)}
-
-
-def test_text_becomes_a_number_in_excel_only_if_it_shows_the_same(tmp_path):
-    path = source(tmp_path, b"a,b,c,d,e\n12,-1.5,007,1.10,1234567890123456\n,2,1,1,1\n")
-    write_table(tmp_path / "out.xlsx", [read_table(path)])
-    first = [cell.value for cell in openpyxl.load_workbook(tmp_path / "out.xlsx").active[2]]
-    assert first == [12, -1.5, "007", "1.10", "1234567890123456"]
-
-
-def test_what_excel_cannot_hold_is_refused_not_cut(tmp_path, monkeypatch):
-    with pytest.raises(InputError, match="32,767 characters"):
-        write_table(tmp_path / "out.xlsx", [pd.DataFrame({"a": ["x" * 40_000]})])
-    monkeypatch.setattr(writing, "SHEET_ROWS", 3)
-    with pytest.raises(InputError, match="holds 3 rows"):
-        write_table(tmp_path / "out.xlsx", [pd.DataFrame({"a": [1, 2]})] * 2)
-    assert not list(tmp_path.iterdir())
-
-
 @pytest.mark.parametrize("name", ["out.csv", "out.csv.gz", "out.parquet", "out.xlsx"])
-def test_an_interruption_between_batches_leaves_the_old_file(tmp_path, name):
+def test_an_interruption_between_batches_leaves_the_old_file(tmp_path, file, name):
     def batches():
         yield pd.DataFrame({"a": [1]})
         raise KeyboardInterrupt
 
-    old = source(tmp_path, b"old", name)
+    old = file(b"old", name)
     with pytest.raises(KeyboardInterrupt):
         write_table(old, batches())
     assert old.read_bytes() == b"old"
@@ -91,4 +60,4 @@ def test_an_interruption_between_batches_leaves_the_old_file(tmp_path, name):
 @pytest.mark.parametrize("name", ["out.json", "out.xls", "out.parquet.gz", "out"])
 def test_an_unknown_extension_is_refused(tmp_path, name):
     with pytest.raises(InputError, match="end its name in"):
-        check_output(tmp_path / name)
+        check_output(str(tmp_path / name))

@@ -12,10 +12,10 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from gpuclust.cli import opening
+from gpuclust.cli import inputs
+from gpuclust.data.files import FileReader
 from gpuclust.datasets import make_customers
-from gpuclust.files.folders import find_files
-from gpuclust.files.stack import Stretch
+from gpuclust.files.formats import find_files
 from tests.cli.conftest import gpuclust  # noqa: F401 (a fixture)
 from tests.scaling.conftest import local_cluster
 from tests.scaling.tables import cut
@@ -97,11 +97,13 @@ def test_row_weights_work_in_batches_and_on_a_cluster(run, cluster, table):
 def test_a_table_beyond_the_budget_is_never_loaded_whole(run, table, monkeypatch, kind):
     write(table, f"whole.{kind}")
     expected = run(f"cluster whole.{kind} --k 3 -o expected.csv")
-    lengths, read = [], Stretch.__iter__
-    monkeypatch.setattr(Stretch, "__iter__", lambda self: (lengths.append(len(b)) or b for b in read(self)))
-    monkeypatch.setattr("gpuclust.files.stack.BATCH_BYTES", 20_000)
-    monkeypatch.setattr("gpuclust.files.stack.PROBE_ROWS", 100)
-    monkeypatch.delattr(opening.Input, "read")
+    lengths, read = [], FileReader.batches
+    monkeypatch.setattr(
+        FileReader, "batches", lambda self: (lengths.append(len(b.frame)) or b for b in read(self))
+    )
+    monkeypatch.setattr("gpuclust.data.files.BATCH_BYTES", 20_000)
+    monkeypatch.setattr("gpuclust.data.files.PROBE_ROWS", 100)
+    monkeypatch.delattr(inputs, "read")
     monkeypatch.setenv("GPUCLUST_MEMORY_GB", "0.00002")
     ran = run(f"cluster whole.{kind} --k 3 -o out.csv --report out.html")
     assert (ran.status, ran.out) == (0, expected.out)
@@ -199,20 +201,20 @@ def test_a_folder_of_files_without_rows_is_refused(run, table):
 
 def test_a_scheduler_without_workers_is_refused(run, table, monkeypatch):
     write(table, "whole.csv")
-    monkeypatch.setattr(opening, "WAIT_SECONDS", 1)
+    monkeypatch.setattr(inputs, "WAIT_SECONDS", 1)
     with local_cluster(n_workers=0) as idle:
         assert "has no workers" in run(f"cluster whole.csv --scheduler {idle.scheduler_address}").err
 
 
 def test_a_file_that_grows_before_it_is_labelled_leaves_no_output(run, table, monkeypatch):
     write(table, "whole.csv")
-    labelled = opening.BatchedInput.labelled
+    frames = inputs.Input.frames
 
-    def grow_first(self, labels):
+    def grow_first(self, quiet):
         write(pd.concat([table, table]), "whole.csv")
-        return labelled(self, labels)
+        return frames(self, quiet)
 
-    monkeypatch.setattr(opening.BatchedInput, "labelled", grow_first)
+    monkeypatch.setattr(inputs.Input, "frames", grow_first)
     assert "changed while" in run("cluster whole.csv --k 2 --batch-rows 300 -o out.csv").err
     assert [path.name for path in Path().iterdir()] == ["whole.csv"]
 

@@ -155,29 +155,6 @@ def test_the_users_text_stays_text(gpuclust):
     assert "<script>" not in Path("r.html").read_text()
 
 
-def test_a_saved_model_labels_the_training_rows_as_the_fit_did(gpuclust, customers):
-    assert gpuclust("cluster customers.csv -o out.csv --model m.gpuclust -q").status == 0
-    customers.iloc[:, ::-1].to_excel("reordered.xlsx", index=False)
-    assert gpuclust("predict m.gpuclust reordered.xlsx -o scored.parquet").out.startswith("cluster 0: ")
-    assert labels("scored.parquet") == labels()
-    assert gpuclust("predict m.gpuclust customers.csv").out == Path("out.csv").read_text()
-    assert (
-        gpuclust("predict m.gpuclust customers.csv --json").result["sizes"] == np.bincount(labels()).tolist()
-    )
-
-
-def test_predict_reports_what_is_new_and_names_what_is_absent(gpuclust, customers):
-    gpuclust("cluster customers.csv --model m.gpuclust -q")
-    customers.assign(plan="gold", income=customers["income"] * 1000).to_csv("new.csv", index=False)
-    unseen, drifted = gpuclust("predict m.gpuclust new.csv --json").err.splitlines()
-    assert "300 in 'plan'" in unseen
-    assert "'income'" in drifted
-    customers.drop(columns="age").to_csv("new.csv", index=False)
-    ran = gpuclust("predict m.gpuclust new.csv")
-    assert (ran.status, ran.out) == (2, "")
-    assert "'age'" in ran.err
-
-
 def test_inspect_gives_every_reason_when_no_column_is_usable(gpuclust):
     pd.DataFrame({"id": range(60), "mail": [f"{n}@example.org" for n in range(60)]}).to_csv(
         "t.csv", index=False
@@ -193,12 +170,6 @@ def test_the_demo_finds_the_generated_segments_and_leaves_no_file(gpuclust):
     ran = gpuclust("demo")
     assert (ran.status, list(Path().iterdir())) == (0, [])
     assert "4 clusters" in ran.out
-
-
-def test_info_names_the_backend(gpuclust):
-    ran = gpuclust("info")
-    assert f"numpy {np.__version__}" in ran.out
-    assert "Backend: " in ran.out
 
 
 @pytest.mark.skipif("GPUCLUST_DATA" not in os.environ, reason="GPUCLUST_DATA does not name the UCI files")

@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from gpuclust.files import quotes
+from gpuclust.files import dialect
 from gpuclust.files.dialect import Dialect
-from gpuclust.files.source import Source
+from gpuclust.files.source import ByteSource
 
 CELL = r'(?:"(?:[^"]|"")*"|[^",\n]*)'
 
@@ -17,6 +17,6 @@ def test_the_quick_test_follows_the_grammar_wherever_blocks_end(tmp_path_factory
     path = tmp_path_factory.getbasetemp() / "quotes.csv"
     path.write_bytes(text.encode(encoding))
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(quotes, "_SCAN_BYTES", step)
-        regular = quotes.quotes_enclose_cells(Source(path), Dialect(encoding=encoding))
+        patch.setattr(dialect, "_SCAN_BYTES", step)
+        regular = dialect.quotes_enclose_cells(ByteSource(str(path)), Dialect(encoding=encoding))
     assert regular == bool(re.fullmatch(rf"{CELL}(?:[,\n]{CELL})*", text))

@@ -11,35 +11,7 @@ from hypothesis import strategies as st
 from gpuclust.errors import InputError
 from gpuclust.files.reading import read_batches, read_table
 from gpuclust.files.writing import write_table
-
-HEADER = ["id", "city", "income", "note"]
-ROWS = [
-    ["007", "Zürich", "1200.50", "NA"],
-    ["12345678901234567890", "São Paulo", "", 'say "hi", ok; a|b'],
-    ["3", " Paris ", "3e4", "two\nlines"],
-    ["4", "Køge", "17", "€5"],
-]
-
-
-def saved(rows=(HEADER, *ROWS), separator=",", **options):
-    text = io.StringIO()
-    csv.writer(text, delimiter=separator, **{"lineterminator": "\n", **options}).writerows(rows)
-    return text.getvalue()
-
-
-def cells(table):
-    return [list(table.columns), *table.fillna("").to_numpy().tolist()]
-
-
-@pytest.fixture
-def file(tmp_path):
-    def make(content):
-        path = tmp_path / "t.csv"
-        path.write_bytes(content.encode() if isinstance(content, str) else content)
-        return path
-
-    return make
-
+from tests.files.helpers import HEADER, ROWS, cells, saved
 
 WAYS = {
     "plain": saved(),
@@ -156,6 +128,7 @@ def test_files_that_only_look_odd_are_read(file, content, expected):
         ("a,b\n" + "x,2\n" * 4 + "Итого:,8\ny,1\n", "line 6 is a subtotal"),
         ("a,b\n1,2\n3,4\na,b\n5,6\n", "line 4 repeats the header"),
         ("5.1,3.5,x\n4.9,3.0,y\n4.7,3.2,z\n", "line 1 looks like data"),
+        ("$10.29,n0\n$1.98,n1\n$1.53,n2\n", "line 1 looks like data"),
         ("p,x,s\ne,x,y\np,b,s\n", "line 1 looks like data"),
         ("n,age,pay\n,years,EUR\nA,1,2\nB,3,4\nC,5,6\n", "line 2 has no numbers"),
         ("a,b,a \n1,2,3\n", "more than one column named 'a'"),
@@ -230,3 +203,10 @@ def test_any_text_survives_reading_and_writing(tmp_path_factory, texts, separato
     assert cells(table) == rows
     write_table(path, [table])
     assert path.read_bytes() == content
+
+
+@pytest.mark.parametrize("start", [b"PAR1\x15", b"PK\x03\x04", b"\xd0\xcf\x11\xe0"])
+def test_a_damaged_file_is_refused(tmp_path, start):
+    (tmp_path / "broken").write_bytes(start + bytes(100))
+    with pytest.raises(InputError, match="broken"):
+        read_table(tmp_path / "broken")

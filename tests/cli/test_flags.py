@@ -2,10 +2,6 @@ from pathlib import Path
 
 import pytest
 
-from gpuclust.cli.messages import with_flags
-from gpuclust.estimators.base import Clusterer
-from gpuclust.files import writing
-
 
 @pytest.mark.parametrize(
     ("command", "cause"),
@@ -43,35 +39,6 @@ def test_bad_input_is_one_line_and_status_2(gpuclust, customers, command, cause)
 
 
 @pytest.mark.parametrize(
-    ("flags", "cause"),
-    [
-        ("-o customers.csv", "would overwrite the input"),
-        ("-o link.csv", "would overwrite the input"),
-        ("--model ./customers.csv", "would overwrite the input"),
-        ("--report hard.html", "would overwrite the input"),
-        ("--model same --report same", "would overwrite what --model writes"),
-        ("-o out.csv --report out.csv", "would overwrite what --output writes"),
-        ("-o absent/out.csv", "does not exist"),
-        ("--report .", "is a folder"),
-        ("-o out.json", "end its name in"),
-        ("-o out.xlsx", "holds 100 rows"),
-        ("-o - --json", "cannot share standard output"),
-        ("--model -", "needs a file name"),
-    ],
-)
-def test_a_bad_output_path_is_refused_before_the_fit(gpuclust, customers, monkeypatch, flags, cause):
-    monkeypatch.delattr(Clusterer, "fit")
-    monkeypatch.setattr(writing, "SHEET_ROWS", 100)
-    Path("link.csv").symlink_to("customers.csv")
-    Path("hard.html").hardlink_to("customers.csv")
-    before = {path: path.read_bytes() for path in Path().iterdir()}
-    ran = gpuclust(f"cluster customers.csv {flags}")
-    assert ran.status == 2
-    assert cause in ran.err
-    assert {path: path.read_bytes() for path in Path().iterdir()} == before
-
-
-@pytest.mark.parametrize(
     ("content", "flag", "value"),
     [
         ("when,n\n01/02/2024,1\n03/04/2024,5\n05/06/2024,9\n", "--date-format", "%d/%m/%Y"),
@@ -88,14 +55,5 @@ def test_an_ambiguous_file_names_the_flag_that_settles_it(gpuclust, content, fla
     assert gpuclust("cluster t.csv -q", flag, value).status == 0
 
 
-@pytest.mark.parametrize(
-    "message",
-    [
-        "data/k_max.csv does not exist.",
-        "k_min.csv is empty.",
-        "column 'sample_weight' holds 'scale=2', \"it's k_max\"",
-        "a missing number is left out; scale it",
-    ],
-)
-def test_the_users_own_words_are_not_taken_for_arguments(message):
-    assert with_flags(message) == message
+def test_the_users_own_words_are_not_taken_for_arguments(gpuclust):
+    assert gpuclust("cluster data/k_max.csv").err == "error: data/k_max.csv does not exist.\n"

@@ -12,7 +12,7 @@ pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX sig
 # Stands for work that never returns to Python's signal handler: compiled code, or a swallowed interrupt.
 STALL = """
 import time
-from gpuclust.files import writing
+from gpuclust.files import delimited
 
 def stall(file, *arguments):
     file.write(b"half")
@@ -23,7 +23,7 @@ def stall(file, *arguments):
         except {swallowed}:
             pass
 
-writing.write_text = stall
+delimited.write_text = stall
 """
 
 
@@ -75,13 +75,13 @@ def test_an_interrupt_stops_the_process_and_leaves_old_output_whole(start, old_o
 def test_a_full_disk_is_one_line_and_leaves_old_output_whole(start, old_output):
     fill_disk = """
 import resource
-from gpuclust.files import writing
+from gpuclust.files import delimited
 
-def write_text(*arguments, write=writing.write_text):
+def write_text(*arguments, write=delimited.write_text):
     resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))
     write(*arguments)
 
-writing.write_text = write_text
+delimited.write_text = write_text
 """
     process = start("cluster customers.csv --k 2 -o out.csv -q", fill_disk)
     assert process.communicate() == ("", "error: out.csv: File too large\n")

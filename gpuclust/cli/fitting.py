@@ -1,0 +1,160 @@
+"""The commands that start from a table alone: cluster, inspect and demo."""
+
+__lazy_modules__ = [
+    "gpuclust.cli.inputs",
+    "gpuclust.cli.outputs",
+    "gpuclust.core.dissimilarities",
+    "gpuclust.datasets",
+    "gpuclust.estimators",
+    "gpuclust.estimators.auto",
+    "gpuclust.estimators.base",
+    "gpuclust.estimators.fixed",
+    "gpuclust.estimators.sources",
+    "gpuclust.files.batches",
+    "gpuclust.report.html",
+    "gpuclust.report.terminal",
+    "gpuclust.table.options",
+    "rich.console",
+    "rich.table",
+    "rich.text",
+    "sklearn.metrics",
+]
+
+from json import dumps
+from pathlib import Path
+from typing import Annotated, Any
+
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+from sklearn.metrics import adjusted_rand_score
+
+from gpuclust.cli import flags
+from gpuclust.cli.inputs import Input, column_arguments, opened
+from gpuclust.cli.outputs import check_fits, check_paths, sizes, takes_stdout, write_labelled
+from gpuclust.cli.terminal import say
+from gpuclust.core.dissimilarities import DISSIMILARITIES
+from gpuclust.datasets import make_customers
+from gpuclust.estimators import checks
+from gpuclust.estimators.auto import AutoKPrototypes
+from gpuclust.estimators.base import Clusterer
+from gpuclust.estimators.fixed import KModes, KPrototypes
+from gpuclust.estimators.sources import open_source
+from gpuclust.files.batches import Origin
+from gpuclust.report.html import write_report
+from gpuclust.report.terminal import print_summary
+from gpuclust.report.text import printable
+from gpuclust.table.options import ColumnOptions
+
+
+def cluster(
+    file: flags.File,
+    outputs: flags.Outputs,
+    method: flags.Method,
+    columns: flags.Columns,
+    reading: flags.Reading,
+) -> None:
+    """Find the clusters in a table, describe them and label the rows."""
+    check_paths(outputs, file)
+    with opened(file, reading, outputs.quiet, columns) as table:
+        _cluster(table, columns, method, outputs)
+
+
+def inspect(
+    file: flags.File, columns: flags.Columns, reading: flags.Reading, json: flags.Json = False
+) -> None:
+    """Show how each column would be read, and why."""
+    with opened(file, reading, columns=columns) as table:
+        options = ColumnOptions(**column_arguments(columns, table.columns))
+        described, n_rows = open_source(table.X).inspect(options).describe(), table.n_rows
+    if json:
+        print(dumps({"rows": n_rows, "columns": described.to_dict("index")}))
+        return
+    listing = Table(box=None, pad_edge=False)
+    for heading in ("column", "kind", "missing", "reason"):
+        listing.add_column(heading, overflow="fold", justify="right" if heading == "missing" else "left")
+    for name, kind, missing, reason in described[["kind", "missing", "reason"]].itertuples():
+        cells = (str(name), kind, f"{missing:,}" if missing else "", reason)
+        listing.add_row(*(Text(printable(cell)) for cell in cells), style="dim" if kind == "ignored" else "")
+    used = (described["kind"] != "ignored").sum()
+    print(printable(f"{table.name}: {n_rows:,} rows; {used:,} of {len(described):,} columns in use"))
+    Console().print(listing)
+
+
+def demo(
+    outputs: flags.Outputs,
+    rows: Annotated[int, flags.flag("N", "How many customers to generate.", min=1)] = 2000,
+    seed: flags.Seed = 0,
+    backend: flags.Backend = "auto",
+) -> None:
+    """Cluster a generated table of customers; needs no file."""
+    check_paths(outputs)
+    customers, segments = make_customers(rows, seed)
+    say(f"Generated {rows:,} customers in segments that the method is not told of.", quiet=outputs.quiet)
+    table = Input("generated customers", Origin(), list(customers), customers)
+    model = _cluster(table, flags.Columns(), flags.Method(seed=seed, backend=backend), outputs)
+    if not outputs.quiet:
+        agreement = f"{adjusted_rand_score(segments, model.labels_):.2f} (adjusted Rand index; 1 is perfect)"
+        say(f"Agreement with the {len(set(segments))} generated segments: {agreement}.")
+        say("Now try your own file: gpuclust cluster FILE -o OUT.csv --report OUT.html")
+
+
+def _cluster(table: Input, columns: flags.Columns, method: flags.Method, outputs: flags.Outputs) -> Clusterer:
+    """Fit, write the files, and print the result."""
+    check_fits(table, outputs)
+    model = _estimator(method, column_arguments(columns, table.columns, outputs.quiet), not outputs.quiet)
+    model.fit(table.X, sample_weight=table.weights)
+
+    write_labelled(table, model.labels_, outputs)
+    if outputs.model is not None:
+        model.save(outputs.model)
+        say(f"Saved the model to {outputs.model}", quiet=outputs.quiet)
+    summarise = not (outputs.json or outputs.quiet)
+    if summarise or outputs.report is not None:
+        profile = model.profile(table.preview)
+    if outputs.report is not None:
+        write_report(
+            outputs.report, model, profile, table.preview, title=f"Clusters in {Path(table.name).name}"
+        )
+        say(f"Wrote the report to {outputs.report}", quiet=outputs.quiet)
+
+    stability = (
+        model.stability(table.X, sample_weight=table.weights).round(3).tolist() if method.stability else []
+    )
+    if outputs.json:
+        print(dumps(_result(model, table) | ({"stability": stability} if stability else {})))
+    elif summarise or stability:
+        console = Console(stderr=takes_stdout(outputs), markup=False, emoji=False, highlight=False)
+        if summarise:
+            print_summary(console, model, profile)
+        if scores := ", ".join(f"{cluster}: {score:.2f}" for cluster, score in enumerate(stability)):
+            console.print(f"Stability under resampling, from 0 to 1: {scores}")
+    return model
+
+
+def _estimator(method: flags.Method, arguments: dict[str, Any], progress: bool) -> Clusterer:
+    asked = {name: getattr(method, name) for name in ("k_min", "k_max", "criterion", "dissimilarity")}
+    arguments = arguments | {name: value for name, value in asked.items() if value is not None}
+    arguments |= {"backend": method.backend, "random_state": method.seed, "progress": progress}
+    if method.preset:
+        return AutoKPrototypes.liang2012(
+            **arguments | ({"k_min": method.k, "k_max": method.k} if method.k else {})
+        )
+    if method.k is None:
+        return AutoKPrototypes(**arguments)
+    name = checks.one_of("dissimilarity", method.dissimilarity or "frequency", DISSIMILARITIES)
+    kind = KPrototypes if DISSIMILARITIES[name].mixed else KModes
+    return kind(method.k, auto_ignore=True, **arguments)  # --k must not change which columns are used
+
+
+def _result(model: Clusterer, table: Input) -> dict[str, Any]:
+    """What `--json` prints. Without a search for k there is no verdict."""
+    return {
+        "n_clusters": int(model.n_clusters_),
+        **{name: getattr(model, f"{name}_", None) for name in ("verdict", "reason", "runner_up")},
+        "rows": table.n_rows,
+        "sizes": sizes(model.labels_, model.n_clusters_),
+        "inertia": float(model.inertia_),
+        "backend": model.backend_,
+        "columns": model.columns_["kind"].to_dict(),
+    }

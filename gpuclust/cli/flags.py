@@ -1,0 +1,137 @@
+"""The flags that commands share, in groups.
+
+A flag is a field of a group, and a command takes a group as one parameter. A field that is named after an
+argument of the library is passed to it, and stands for it in messages.
+"""
+
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass, is_dataclass
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from gpuclust.errors import InputError
+
+FLAG_OF = {  # the library's arguments whose flag has another name
+    "column_weights": "--column-weight",
+    "n_clusters": "--k",
+    "random_state": "--seed",
+    "sample_weight": "--row-weight",
+}
+
+
+def flag(metavar: str, help: str, *names: str, **limits: Any) -> Any:
+    return Option(*names, metavar=metavar, help=help, **limits)
+
+
+def spreading_groups(command: Callable[..., None]) -> Callable[..., None]:
+    """The command with a parameter for each flag of its groups, which is how Typer needs it."""
+    own = inspect.signature(command).parameters
+    groups: dict[str, Any] = {
+        name: each.annotation for name, each in own.items() if is_dataclass(each.annotation)
+    }
+    members = {name: inspect.signature(group).parameters for name, group in groups.items()}
+
+    def gather(**flags: Any) -> None:
+        gathered = {name: groups[name](*map(flags.pop, members[name])) for name in groups}
+        command(**gathered, **flags)
+
+    flags = [each for name in own for each in members.get(name, {name: own[name]}).values()]
+    gather.__signature__ = inspect.Signature([each.replace(kind=each.KEYWORD_ONLY) for each in flags])  # type: ignore[attr-defined]
+    gather.__name__, gather.__doc__ = command.__name__, command.__doc__
+    return gather
+
+
+File = Annotated[
+    str, Argument(metavar="FILE", help="A table file, a folder, a quoted pattern, or - for standard input.")
+]
+ModelFile = Annotated[str, Argument(metavar="MODEL", help="A file saved by cluster --model.")]
+Output = Annotated[
+    str | None,
+    flag(
+        "OUT",
+        "Write the rows with a cluster column: .csv, .tsv, .csv.gz, .parquet, .xlsx, or - for stdout.",
+        "--output",
+        "-o",
+    ),
+]
+Json = Annotated[bool, Option("--json", help="Print the result as one JSON object.")]
+Quiet = Annotated[bool, Option("--quiet", "-q", help="No summary, notes or progress. Warnings stay.")]
+Backend = Annotated[str, flag("NAME", "auto, numpy (CPU) or cupy (GPU).")]
+Seed = Annotated[int, flag("N", "The same seed gives the same clusters.", min=0)]
+Names = list[str] | None
+
+
+@dataclass(frozen=True)
+class Outputs:
+    """Where results go."""
+
+    output: Output = None
+    report: Annotated[str | None, flag("PATH", "Write a report as one HTML file.")] = None
+    model: Annotated[str | None, flag("PATH", "Save the model, for predict.")] = None
+    json: Json = False
+    quiet: Quiet = False
+
+
+@dataclass(frozen=True)
+class Method:
+    """How the clusters are found."""
+
+    k: Annotated[int | None, flag("N", "Make this many clusters; no search.", "--k", "-k", min=1)] = None
+    k_min: Annotated[int | None, flag("N", "The fewest clusters to consider.", min=1)] = None
+    k_max: Annotated[int | None, flag("N", "The most clusters to consider.", min=1)] = None
+    preset: Annotated[str | None, flag("NAME", "liang2012: the method as published.")] = None
+    dissimilarity: Annotated[
+        str | None,
+        flag("NAME", "frequency (the default), liang, huang; for categories only, matching, grd, ng or cao."),
+    ] = None
+    criterion: Annotated[
+        str | None,
+        flag("NAME", "What chooses k: auto (the default), cum, silhouette, calinski_harabasz or bic."),
+    ] = None
+    stability: Annotated[
+        bool, Option("--stability", help="Measure how well each cluster survives resampling.")
+    ] = False
+    seed: Seed = 0
+    backend: Backend = "auto"
+
+    def __post_init__(self) -> None:
+        if self.preset not in (None, "liang2012"):
+            raise InputError(f"--preset must be liang2012, not {self.preset!r}.")
+        if self.k and (self.k_min or self.k_max or self.criterion):
+            raise InputError("--k fixes the number of clusters; leave out --k-min, --k-max and --criterion.")
+
+
+@dataclass(frozen=True)
+class Columns:
+    """The user's say on the columns. `inputs.column_arguments` makes the arguments."""
+
+    ignore: Annotated[
+        Names, flag("COL", "Do not cluster on it. Repeat the flag, or list names with commas.")
+    ] = None
+    numeric: Annotated[Names, flag("COL", "Read it as numbers.")] = None
+    categorical: Annotated[Names, flag("COL", "Read it as categories.")] = None
+    ordinal: Annotated[list[str] | None, flag("COL[=A,B,C]", "Read it as ordered values, lowest first.")] = (
+        None
+    )
+    column_weight: Annotated[list[str] | None, flag("COL=W", "Make it count W times as much.")] = None
+    row_weight: Annotated[str | None, flag("COL", "It holds how many rows each row stands for.")] = None
+    scale: Annotated[str | None, flag("NAME", "robust (the default), zscore, minmax or none.")] = None
+    missing: Annotated[
+        str | None, flag("NAME", "A missing category is a level (the default), or complete it.")
+    ] = None
+    decimal: Annotated[str | None, flag("CHAR", "The decimal mark: '.' or ','.")] = None
+    date_format: Annotated[str | None, flag("FORMAT", "Such as %d/%m/%Y.")] = None
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How FILE is read. With `batch_rows` or `scheduler` it is never loaded whole."""
+
+    sep: Annotated[str | None, flag("CHAR", "What separates cells: ',', ';', tab, ...")] = None
+    encoding: Annotated[str | None, flag("NAME", "Such as utf-8 or cp1251.")] = None
+    sheet: Annotated[str | None, flag("NAME", "A workbook's sheet, or its number.")] = None
+    header_row: Annotated[int | None, flag("N", "The line with the column names; 0 for none.")] = None
+    batch_rows: Annotated[int | None, flag("N", "Read N rows at a time, even of a small file.", min=1)] = None
+    scheduler: Annotated[str | None, flag("ADDRESS", "Work on this Dask cluster: tcp://HOST:8786.")] = None

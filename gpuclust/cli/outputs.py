@@ -1,0 +1,98 @@
+"""What a command writes: the checks before any work, and the rows with their labels."""
+
+import os
+from collections.abc import Iterator
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from gpuclust.backends.contract import tiles
+from gpuclust.cli.flags import Outputs
+from gpuclust.cli.inputs import EARLIER_LABELS, LABELS, Input
+from gpuclust.cli.terminal import say
+from gpuclust.errors import InputError
+from gpuclust.files.atomic import check_writable, is_stream
+from gpuclust.files.batches import Output
+from gpuclust.files.formats import find_files
+from gpuclust.files.writing import check_output, write
+
+_STANDARD_OUTPUT = ("-", "/dev/stdout", "/dev/fd/1")
+
+
+def check_paths(outputs: Outputs, *inputs: str) -> None:
+    """Refuse a path that cannot be written or whose file would be lost."""
+    printers = [flag for flag, path in _paths(outputs).items() if path in _STANDARD_OUTPUT]
+    if len(printers := printers + ["--json"] * outputs.json) > 1:
+        raise InputError(f"{' and '.join(printers)} cannot share standard output; send one to a file.")
+    taken = {file: f"the input {file}" for path in inputs for file in find_files(path)}
+    for flag, path in _paths(outputs).items():
+        if flag == "--output":
+            check_output(path)
+        elif path == "-":
+            raise InputError(f"{flag} needs a file name, not -.")
+        else:
+            check_writable(path)
+        for other, owner in taken.items():
+            if path != "-" and _same_file(path, other):
+                raise InputError(f"{flag} {path} would overwrite {owner}; choose another name.")
+        taken[path] = f"what {flag} writes"
+
+
+def check_fits(table: Input, outputs: Outputs) -> None:
+    """Refuse, before the long work, an output format that cannot hold the table."""
+    if outputs.output is not None:
+        check_output(outputs.output, (table.n_rows, len(table.columns) + 1))
+
+
+def takes_stdout(outputs: Outputs) -> bool:
+    return any(path in _STANDARD_OUTPUT for path in _paths(outputs).values())
+
+
+def write_labelled(table: Input, labels: NDArray[Any], outputs: Outputs) -> None:
+    """The rows plus a last column of labels. A column that had that name is kept under another."""
+    if outputs.output is None:
+        return
+    names = (EARLIER_LABELS if number == 1 else f"{EARLIER_LABELS}_{number}" for number in count(1))
+    earlier = next(name for name in names if name not in table.columns)
+
+    def labelled() -> Iterator[pd.DataFrame]:
+        stop = 0
+        for frame in table.frames(outputs.quiet):
+            start, stop = stop, stop + len(frame)
+            if stop > len(labels):
+                break
+            yield frame.rename(columns={LABELS: earlier}).assign(
+                **{LABELS: labels[start:stop].astype(np.int32)}
+            )
+        if stop != len(labels):
+            raise InputError(f"{table.name} changed while it was being labelled.")
+
+    write(Output(outputs.output, labelled(), table.origin))
+    if LABELS in table.columns:
+        say(f"The input's {LABELS!r} is kept as {earlier!r}.", quiet=outputs.quiet)
+    if outputs.output != "-":
+        say(f"Wrote {table.n_rows:,} labelled rows to {outputs.output}", quiet=outputs.quiet)
+
+
+def sizes(labels: NDArray[Any], n_clusters: int) -> list[int]:
+    # In tiles, because bincount widens its input to eight bytes a row.
+    counts = (np.bincount(labels[tile], minlength=n_clusters) for tile in tiles(len(labels), 1))
+    return [int(size) for size in sum(counts, np.zeros(n_clusters, int))]
+
+
+def _paths(outputs: Outputs) -> dict[str, str]:
+    given = {"--output": outputs.output, "--model": outputs.model, "--report": outputs.report}
+    return {flag: path for flag, path in given.items() if path is not None}
+
+
+def _same_file(output: str, other: str) -> bool:
+    first, second = Path(output), Path("/dev/stdin" if other == "-" else other).expanduser()
+    if is_stream(first):
+        return False
+    if first.exists() and second.exists():
+        return first.samefile(second)
+    return os.path.realpath(first) == os.path.realpath(second)

@@ -1,0 +1,100 @@
+"""What readers give and writers take: batches of rows, and how their file was written."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, fields
+from typing import Any, NamedTuple, Self
+
+import pandas as pd
+import pyarrow as pa
+
+STRING = pd.StringDtype("pyarrow")
+UNNAMED_INDEX = "__index_level_"  # how Parquet names the row labels of a saved DataFrame
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """The keywords of `read_batches`, and the row groups of a Parquet file that are wanted."""
+
+    sep: str | None = None
+    encoding: str | None = None
+    sheet: str | int | None = None
+    header_row: int | None = None
+    batch_rows: int | None = None
+    row_groups: range | None = None
+
+
+@dataclass(frozen=True)
+class Origin:
+    """Where rows came from, and what it takes to write them so that the same program opens them.
+
+    Attributes
+    ----------
+    source, format : the file's name in messages, and the name of its `Format`.
+    separator, encoding, line_end : of a text file.
+    declared : its first line is Excel's "sep=;".
+    header : the cell that each column had in the header, where that is not its name.
+    metadata : of a Parquet file, as Latin-1 text.
+    notes : what was skipped.
+    """
+
+    source: str = ""
+    format: str = ""
+    separator: str | None = None
+    encoding: str = "utf-8"
+    line_end: str = "\n"
+    declared: bool = False
+    header: Mapping[str, str] = field(default_factory=dict)
+    metadata: Mapping[str, str] = field(default_factory=dict)
+    notes: Sequence[str] = ()
+
+    @classmethod
+    def from_attrs(cls, attrs: Mapping[Any, Any]) -> Self:
+        """A user's DataFrame carries its origin from `read_table` to `write_table`."""
+        return cls(**{each.name: attrs[each.name] for each in fields(cls) if each.name in attrs})
+
+    def as_attrs(self) -> dict[str, Any]:
+        """Plain values, because pandas saves `attrs` as JSON."""
+        return vars(self) | {"notes": list(map(str, self.notes))}
+
+
+class Batch(NamedTuple):
+    frame: pd.DataFrame
+    origin: Origin
+
+
+class Output(NamedTuple):
+    """A table to write: at least one frame, all with the same columns."""
+
+    path: str
+    frames: Iterable[pd.DataFrame]
+    origin: Origin
+
+    def header(self, frame: pd.DataFrame) -> list[str]:
+        """The column names as the input had them, with their spaces, and empty where there was none."""
+        return [self.origin.header.get(name, str(name)) for name in frame.columns]
+
+
+def as_arrow(column: pd.Series) -> pa.ChunkedArray:
+    """A column of mixed cells, which Arrow cannot hold, becomes text."""
+    if column.dtype == object and column.dropna().map(type).nunique() > 1:
+        column = column.map(str, na_action="ignore")
+    array = pa.array(column)
+    return array if isinstance(array, pa.ChunkedArray) else pa.chunked_array([array])
+
+
+def join_frames(frames: Sequence[pd.DataFrame]) -> pd.DataFrame:
+    """The rows in order. Categories stay categories, even if they differ."""
+    shared = {}
+    for name in frames[0]:
+        kinds = [frame[name].dtype for frame in frames]
+        if all(isinstance(kind, pd.CategoricalDtype) for kind in kinds):
+            shared[name] = _union(kinds)
+    return pd.concat([frame.astype(shared) for frame in frames])
+
+
+def _union(kinds: Sequence[pd.CategoricalDtype]) -> pd.CategoricalDtype:
+    """Ordered only if one batch has all the categories: nothing else says how they compare."""
+    fullest = max(kinds, key=lambda kind: len(kind.categories))
+    others = [kind.categories for kind in kinds if len(kind.categories)]
+    categories = fullest.categories.append(others).unique()
+    return fullest if len(categories) == len(fullest.categories) else pd.CategoricalDtype(categories)

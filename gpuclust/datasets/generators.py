@@ -8,7 +8,7 @@ from numpy.typing import DTypeLike, NDArray
 
 from gpuclust.errors import InputError
 
-Planted = tuple[pd.DataFrame, NDArray[np.int64]]
+type Planted = tuple[pd.DataFrame, NDArray[np.int64]]
 
 
 def _require_count(name: str, value: object, least: int) -> None:
@@ -142,6 +142,7 @@ _SEGMENTS = [
              (1, 3, 4, 2), (1, 80, 15, 4), (86, 3, 8, 3), (25, 75)),
 ]
 # fmt: on
+_CHURN_RATES = (0.04, 0.24, 0.09, 0.03)
 
 
 def make_customers(n_rows: int = 2000, random_state: int | None = 0) -> Planted:
@@ -198,6 +199,44 @@ def make_customers(n_rows: int = 2000, random_state: int | None = 0) -> Planted:
     for name, share in _MISSING_SHARES.items():
         table[name] = table[name].mask(rng.random(n_rows) < share)
     return table, segments
+
+
+def make_customer_months(
+    n_rows: int = 2000, random_state: int | None = 0
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The customers of `make_customers` with an outcome, and the same shop a month later.
+
+    In that month those who churned leave and new customers take their places, one in twenty of the
+    others is drawn afresh, baskets cost 20% more, and a tenth of all customers take a new plan, "plus".
+
+    Parameters
+    ----------
+    n_rows : int
+    random_state : int or None
+
+    Returns
+    -------
+    this_month : DataFrame
+        The table of `make_customers`, and "churned": "yes" for those who left within the month.
+    next_month : DataFrame
+        The same columns, without "churned".
+
+    Examples
+    --------
+    >>> this_month, next_month = make_customer_months(500)
+    >>> this_month.shape, next_month.shape
+    ((500, 11), (500, 10))
+    """
+    table, segments = make_customers(n_rows, random_state)
+    rng = np.random.default_rng(random_state).spawn(1)[0]
+    churned = rng.random(n_rows) < np.array(_CHURN_RATES)[segments]
+    redrawn = churned | (rng.random(n_rows) < 0.05)
+    later = table.mask(pd.Series(redrawn), make_customers(n_rows, int(rng.integers(2**32)))[0], axis=0)
+    new_ids = np.strings.add("C", (100_000 + 20 * n_rows + np.arange(n_rows)).astype(str))
+    later["customer_id"] = table["customer_id"].mask(churned, new_ids)
+    later["basket_value"] = (1.2 * later["basket_value"]).round(2)
+    later["plan"] = later["plan"].mask(rng.random(n_rows) < 0.1, "plus")
+    return table.assign(churned=np.where(churned, "yes", "no")), later
 
 
 # Table 5: mean and variance of x, then of y.

@@ -4,7 +4,13 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.distance import pdist
 
-from gpuclust.datasets import make_customers, make_mixed_blobs, make_student, make_ten_cluster
+from gpuclust.datasets import (
+    make_customer_months,
+    make_customers,
+    make_mixed_blobs,
+    make_student,
+    make_ten_cluster,
+)
 from gpuclust.errors import InputError
 from tests import reference
 
@@ -79,3 +85,16 @@ def test_customers_look_like_a_raw_export():
     assert pd.api.types.is_datetime64_dtype(table["joined"])
     assert list(table.columns[table.isna().any()]) == ["age", "income", "region"]
     assert table.isna().mean().max() < 0.05
+
+
+def test_a_month_later_those_who_churned_are_gone_and_prices_are_higher():
+    before, after = make_customer_months()
+    customers, segments = make_customers()
+    pd.testing.assert_frame_equal(before.drop(columns="churned"), customers)
+    assert after.dtypes.equals(customers.dtypes)
+    assert after["customer_id"].is_unique
+    stayed = before["customer_id"].isin(after["customer_id"])
+    assert_array_equal(stayed, before["churned"] == "no")
+    assert stayed.groupby(segments).mean().idxmin() == 1
+    assert (after["basket_value"] / before["basket_value"]).median() == pytest.approx(1.2, abs=0.001)
+    assert (after["plan"] == "plus").mean() == pytest.approx(0.1, abs=0.02)

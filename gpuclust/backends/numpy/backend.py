@@ -1,6 +1,5 @@
 """Launchers: lay the arguments out for the CPU kernels, and share the rows among threads."""
 
-import ctypes
 import threading
 from collections import defaultdict
 from collections.abc import Callable
@@ -11,11 +10,13 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from gpuclust.backends.arrays import Array, Costs, Embedding, Groups, Layout, Rows, Totals
+from gpuclust.backends.arrays import Array, Costs, Groups, Layout, Rows, Totals
 from gpuclust.backends.contract import Backend, Memo
 from gpuclust.backends.numpy import pair_kernel, row_kernels
-from gpuclust.backends.numpy.row_kernels import UNASSIGNED, Bounds, Prices, Scratch, Table
-from gpuclust.backends.numpy.simd import LANES, ROWS
+from gpuclust.backends.numpy.pricing import Prices, Scratch, Table, lay_out
+from gpuclust.backends.numpy.row_kernels import UNASSIGNED, Bounds
+from gpuclust.backends.numpy.screening import Screen
+from gpuclust.backends.numpy.simd import LANES, ROWS, aligned
 from gpuclust.threads import map_in_threads, thread_count
 
 Result = TypeVar("Result")
@@ -36,9 +37,9 @@ _NO_SHARES = (False, 0, 0.0, 0.0, *[_NO_FLOATS.reshape(0, 0, LANES)] * 3)
 @dataclass
 class LastPass:
     labels: Array
-    tally: Array
+    tallies: "_ThreadTallies"
     moved: int
-    embedding: Embedding | None = None
+    costs: Costs | None = None
     bounds: Bounds = _NO_BOUNDS
 
 
@@ -56,47 +57,43 @@ class NumpyBackend(Backend):
         return padded[:, : costs.k]
 
     def nearest(self, rows: Rows, costs: Costs) -> tuple[Array, Array]:
-        table, prices = self._table(rows), _prices(rows, costs)
-        labels, lowest = np.empty(len(rows), np.int32), np.empty(len(rows), np.float32)
-        _share_rows(
-            rows,
-            costs.k,
-            lambda *span: row_kernels.nearest(table, prices, labels, lowest, Scratch.new(), *span),
-        )
-        return labels, lowest
+        return self._nearest(rows, costs, None)
 
     def accumulate(self, rows: Rows, labels: Array, k: int, layout: Layout) -> Array:
         table, labels, tallies = self._table(rows), _plain(labels), _ThreadTallies(k, layout)
         _share_rows(
             rows, 1, lambda *span: row_kernels.accumulate(table, labels, layout.units, tallies.mine(), *span)
         )
-        return tallies.added_to(np.zeros((k, layout.width), np.int64))
+        return tallies.total()
 
     def assign(self, rows: Rows, costs: Costs, layout: Layout, memo: Memo) -> Totals:
         last, memo.state = memo.state, None  # an interrupted pass leaves nothing behind
-        if last is None or len(last.tally) != costs.k:
+        if last is None or last.tallies.k != costs.k:
             last = LastPass(
-                np.full(len(rows), UNASSIGNED, np.int32),
-                np.zeros((costs.k, layout.width), np.int64),
-                len(rows),
+                np.full(len(rows), UNASSIGNED, np.int32), _ThreadTallies(costs.k, layout), len(rows)
             )
-        table, prices, changes = self._table(rows), _prices(rows, costs), _ThreadTallies(costs.k, layout)
-        bounds = _bounds(rows, costs, last)
+        table, prices, screen = self._table(rows), _prices(rows, costs), Screen.of(rows, costs)
+        bounds, labels, tallies = _bounds(rows, costs, last), last.labels, last.tallies
 
         def assign_span(start: int, stop: int) -> tuple[int, int]:
+            own = screen and screen.with_scratch()
             return row_kernels.assign(
-                table, prices, bounds, last.labels, layout.units, changes.mine(), Scratch.new(), start, stop
+                table, prices, own, bounds, labels, layout.units, tallies.mine(), Scratch.new(), start, stop
             )
 
         moved, shared_cost = map(sum, zip(*_share_rows(rows, costs.k, assign_span), strict=True))
-        tally = changes.added_to(last.tally)
-        memo.state = LastPass(last.labels, tally, moved, costs.embedding, bounds)
-        return Totals(tally, np.array(shared_cost, np.int64))
+        memo.state = LastPass(labels, tallies, moved, costs, bounds)
+        return Totals(tallies.total(), np.array(shared_cost, np.int64))
+
+    def label(self, rows: Rows, costs: Costs, memo: Memo) -> Array:
+        if isinstance(last := memo.state, LastPass) and last.costs and _same(last.costs, costs):
+            return last.labels.copy()
+        return self._nearest(rows, costs, Screen.of(rows, costs))[0]
 
     def kernel_sums(self, left: Groups, right: Groups, wanted: NDArray[np.bool_]) -> Array:
         numbers, log_weights, row_starts = _padded_groups(left, ROWS)
         others, other_weights, lane_starts = _padded_groups(right, LANES)
-        tiled = _aligned(len(others) // LANES, others.shape[1] + 1)
+        tiled = aligned(len(others) // LANES, others.shape[1] + 1)
         tiled[:, :-1] = others.reshape(-1, LANES, others.shape[1]).swapaxes(1, 2)
         tiled[:, -1] = -other_weights.reshape(-1, LANES)
         tile_starts, wanted = lane_starts // LANES, _plain(wanted)
@@ -122,6 +119,17 @@ class NumpyBackend(Backend):
             sums[group] = line if span.start == row_starts[group] else np.logaddexp(sums[group], line)
         return sums
 
+    def _nearest(self, rows: Rows, costs: Costs, screen: Screen | None) -> tuple[Array, Array]:
+        table, prices = self._table(rows), _prices(rows, costs)
+        labels, lowest = np.empty(len(rows), np.int32), np.empty(len(rows), np.float32)
+
+        def rank_span(start: int, stop: int) -> None:
+            own = screen and screen.with_scratch()
+            row_kernels.nearest(table, prices, own, labels, lowest, Scratch.new(), start, stop)
+
+        _share_rows(rows, costs.k, rank_span)
+        return labels, lowest
+
     def _table(self, rows: Rows) -> Table:
         rows = self.hold(rows)
         return Table(
@@ -130,18 +138,26 @@ class NumpyBackend(Backend):
 
 
 class _ThreadTallies:
-    """A tally for each thread, so that none waits for another."""
+    """A tally for each thread, so that none waits for another. Only their sum has a meaning."""
 
     def __init__(self, k: int, layout: Layout) -> None:
+        self.k = k
         self._tallies: dict[int, Array] = defaultdict(lambda: np.zeros((k, layout.width), np.int64))
 
     def mine(self) -> Array:
         return self._tallies[threading.get_ident()]
 
-    def added_to(self, tally: Array) -> Array:
-        for changes in self._tallies.values():
-            tally = np.add(changes, tally, out=changes)
-        return tally
+    def total(self) -> Array:
+        first, *others = self._tallies.values()
+        total = first + others.pop() if others else first.copy()
+        for tally in others:
+            total += tally
+        return total
+
+
+def _same(first: Costs, second: Costs) -> bool:
+    arrays = ((costs.centres, costs.scales, costs.table) for costs in (first, second))
+    return first.shares == second.shares and all(map(np.array_equal, *arrays))
 
 
 def _steps(rows: Rows, k: int) -> int:
@@ -165,7 +181,7 @@ def _bounds(rows: Rows, costs: Costs, last: LastPass) -> Bounds:
 
     `drift` adds up, pass after pass, how far a cluster's prototype and the fastest other one have moved.
     """
-    now, before = costs.embedding, last.embedding
+    now, before = costs.embedding, last.costs and last.costs.embedding
     restless = last.moved >= MOST_MOVED_FOR_BOUNDS * len(rows)
     if now is None or costs.k == 1 or restless or _steps(rows, costs.k) < LEAST_STEPS_FOR_BOUNDS:
         return _NO_BOUNDS
@@ -180,37 +196,21 @@ def _bounds(rows: Rows, costs: Costs, last: LastPass) -> Bounds:
 
 
 def _prices(rows: Rows, costs: Costs) -> Prices:
-    centres = _tiled(np.concatenate([costs.centres.T, np.zeros((1, costs.k), np.float32)]), spare=np.inf)
+    tiles, r = -(-costs.k // LANES), len(costs.scales)
+    centres, table, scales = aligned(tiles, r + 1), aligned(tiles, len(costs.table)), aligned(1, r)
+    unscaled = lay_out(
+        _plain(costs.centres), _plain(costs.table), _plain(costs.scales), centres, table, scales
+    )
     shares: tuple[Any, ...] = _NO_SHARES
     if costs.shares is not None:
         shares = (True, costs.k, *map(float, costs.shares), *map(_in_every_lane, costs.denominators()))
-    plain = bool(rows.complete and (costs.scales == 1).all())
-    return Prices(centres, _tiled(costs.table), _in_every_lane(costs.scales), plain, *shares)
+    return Prices(centres, table, scales, rows.complete and unscaled, *shares)
 
 
 def _in_every_lane(values: Array) -> Array:
-    lanes = _aligned(1, len(values))
+    lanes = aligned(1, len(values))
     lanes[0] = values[:, None]
     return lanes
-
-
-def _aligned(tiles: int, lines: int) -> Array:
-    """Float32 (tiles, lines, LANES), placed so that no load straddles two cache lines."""
-    buffer = np.empty((tiles * lines + 1) * LANES, np.float32)
-    offset = -ctypes.addressof(ctypes.c_char.from_buffer(buffer.data)) // 4 % LANES
-    return buffer[offset : offset - LANES].reshape(tiles, lines, LANES)
-
-
-def _tiled(matrix: Array, spare: float = 0.0) -> Array:
-    """(lines, n) as (tiles, lines, LANES)."""
-    lines, (whole, rest) = len(matrix), divmod(matrix.shape[1], LANES)
-    tiled = _aligned(whole + bool(rest), lines)
-    if whole:
-        tiled[:whole] = matrix[:, : whole * LANES].reshape(lines, whole, LANES).swapaxes(0, 1)
-    if rest:
-        tiled[whole] = spare
-        tiled[whole, :, :rest] = matrix[:, whole * LANES :]
-    return tiled
 
 
 def _padded_groups(groups: Groups, multiple: int) -> tuple[Array, Array, Array]:

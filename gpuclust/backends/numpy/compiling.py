@@ -1,15 +1,22 @@
 """How kernels are compiled and cached."""
 
+import platform
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core import event
+from numba.core import codegen, config, event
 
 from gpuclust import progress
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+# The instructions that Numba compiles for: this processor's, unless NUMBA_CPU_FEATURES says otherwise.
+_FEATURES = codegen.get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
+FEATURES = frozenset(name[1:] for name in _FEATURES.split(",") if name.startswith("+"))
+X86 = platform.machine().lower() in ("x86_64", "amd64")
+LACKS_FMA = X86 and "fma" not in FEATURES
 
 # Kernels allocate nothing, so they can do without reference counts, which threads would fight over.
 _OPTIONS = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}

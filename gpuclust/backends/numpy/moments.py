@@ -1,44 +1,71 @@
-"""The fixed-point sums and squares of a row's numbers, eight columns to an instruction."""
+"""The fixed-point sums and squares of a row's numbers, several columns to an instruction."""
 
+import struct
 from typing import Any
 
 from llvmlite import ir
 from numba import types
 
-from gpuclust.backends.numpy.simd import Cells, Emitter, operation
+from gpuclust.backends.arrays import Array
+from gpuclust.backends.numpy.compiling import FEATURES, X86, inlined
+from gpuclust.backends.numpy.simd import INT, Cells, Emitter, operation
 
-WIDTH = 8
-
-_INT, _LONG = ir.IntType(32), ir.IntType(64)
-_FLOATS, _DOUBLES, _LONGS = (ir.VectorType(kind, WIDTH) for kind in (ir.FloatType(), ir.DoubleType(), _LONG))
-_SUFFIXES = {_FLOATS: "f32", _DOUBLES: "f64", _LONGS: "i64"}
+_LONG = ir.IntType(64)
 
 
-@operation(types.none)
-def add(e: Emitter, numbers: Cells, first: Any, weight: Any, units: Cells, line: Cells) -> None:
-    """Add ``numbers[first : first + 8]``, as far as they go, to a tally's `line`. NaN adds nothing."""
-    build = e.builder
-    r = build.extract_value(numbers.array.shape, 0)
+def _round(e: Emitter, values: Any, longs: Any) -> Any:
+    """Float64 to the nearest int64, ties to even."""
+    build, width = e.builder, longs.count
+    if not X86 or "avx512dq" in FEATURES:
+        return build.fptosi(e.call(f"llvm.rint.v{width}f64", values.type, values), longs)
+    # There is no instruction for it. Adding 1.5 * 2**(52 + b) leaves value / 2**b in the low bits.
+    coarse, fine = (ir.Constant(values.type, [1.5 * 2.0**bits] * width) for bits in (84, 52))
+    high = build.fadd(values, coarse)
+    low = build.fadd(build.fsub(values, build.fsub(high, coarse)), fine)
+    fine_bits = ir.Constant(longs, [struct.unpack("q", struct.pack("d", 1.5 * 2.0**52))[0]] * width)
+    high_part = build.shl(build.bitcast(high, longs), ir.Constant(longs, [32] * width))
+    return build.add(high_part, build.sub(build.bitcast(low, longs), fine_bits))
 
-    def splat(scalar: Any, kind: Any) -> Any:
-        vector = build.insert_element(ir.Constant(kind, None), scalar, _INT(0))
-        return build.shuffle_vector(vector, vector, ir.Constant(ir.VectorType(_INT, WIDTH), None))
 
-    inside = build.icmp_signed(
-        "<", ir.Constant(_LONGS, list(range(WIDTH))), splat(build.sub(r, first), _LONGS)
-    )
+def _adder(width: int) -> Any:
+    floats, doubles, longs = (ir.VectorType(kind, width) for kind in (ir.FloatType(), ir.DoubleType(), _LONG))
 
-    def load(cells: Cells, at: Any, kind: Any) -> Any:
-        pointer = build.bitcast(cells.pointer(at), kind.as_pointer())
-        name = f"llvm.masked.load.v{WIDTH}{_SUFFIXES[kind]}.p0"
-        return e.call(name, kind, pointer, _INT(4), inside, ir.Constant(kind, None))
+    @operation(types.none)
+    def add_columns(e: Emitter, numbers: Cells, first: Any, weight: Any, units: Cells, line: Cells) -> None:
+        build = e.builder
 
-    values = build.fpext(load(numbers, first, _FLOATS), _DOUBLES)
-    values = e.choose("==", values, values, values, ir.Constant(_DOUBLES, None))
-    terms, at = splat(weight, _DOUBLES), build.add(first, _LONG(1))
-    for _ in ("sums", "squares"):
-        terms, at = build.fmul(terms, values), build.add(at, r)
-        rounded = e.call(f"llvm.rint.v{WIDTH}f64", _DOUBLES, build.fmul(terms, load(units, at, _DOUBLES)))
-        totals = build.add(load(line, at, _LONGS), build.fptosi(rounded, _LONGS))
-        pointer = build.bitcast(line.pointer(at), _LONGS.as_pointer())
-        e.call(f"llvm.masked.store.v{WIDTH}i64.p0", ir.VoidType(), totals, pointer, _INT(4), inside)
+        def load(cells: Cells, at: Any, kind: Any) -> Any:
+            return build.load(build.bitcast(cells.pointer(at), kind.as_pointer()), align=4)
+
+        values = build.fpext(load(numbers, first, floats), doubles)
+        values = e.choose("==", values, values, values, ir.Constant(doubles, None))
+        terms = build.insert_element(ir.Constant(doubles, None), weight, INT(0))
+        terms = build.shuffle_vector(terms, terms, ir.Constant(ir.VectorType(INT, width), None))
+        at, r = build.add(first, _LONG(1)), build.extract_value(numbers.array.shape, 0)
+        for _ in ("sums", "squares"):
+            terms, at = build.fmul(terms, values), build.add(at, r)
+            rounded = _round(e, build.fmul(terms, load(units, at, doubles)), longs)
+            totals = build.add(load(line, at, longs), rounded)
+            build.store(totals, build.bitcast(line.pointer(at), longs.as_pointer()), align=4)
+
+    return add_columns
+
+
+_add_eight, _add_four, _add_two, _add_one = map(_adder, (8, 4, 2, 1))
+
+
+@inlined
+def add(numbers: Array, weight: float, units: Array, line: Array) -> None:
+    """Add a row's `numbers` to a tally's `line`. NaN adds nothing.
+
+    It uses no masks, because a load must wait until a masked store to its cells has reached the cache.
+    """
+    r = len(numbers)
+    for first in range(0, r - 7, 8):
+        _add_eight(numbers, first, weight, units, line)
+    if r & 4:
+        _add_four(numbers, r & -8, weight, units, line)
+    if r & 2:
+        _add_two(numbers, r & -4, weight, units, line)
+    if r & 1:
+        _add_one(numbers, r - 1, weight, units, line)

@@ -9,38 +9,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gpuclust.backends.arrays import Array
-from gpuclust.backends.numpy import moments, simd
+from gpuclust.backends.numpy import moments, pricing, screening, simd
 from gpuclust.backends.numpy.compiling import inlined, kernel
+from gpuclust.backends.numpy.pricing import BATCH, LABEL, LOWEST, SECOND, Prices, Scratch, Table
+from gpuclust.backends.numpy.screening import Screen
 from gpuclust.backends.numpy.simd import LANES, ROWS
 
-BATCH = 512  # rows ranked at a time, so that they are still in cache when they are tallied
-LABEL, LOWEST, SECOND = range(3)  # the lines of `Scratch.ranks`
 UNASSIGNED = -1
-
-
-class Table(NamedTuple):
-    """`Rows`, with no weights as an empty array."""
-
-    numbers: Array
-    codes: Array
-    weights: Array
-    complete: bool
-
-
-class Prices(NamedTuple):
-    """`Costs` in tiles of 16 clusters. The fields after `shared` serve only costs with shares."""
-
-    centres: Array  # (tiles, r + 1, LANES); the last line is 0 for a cluster, infinity for a spare lane
-    table: Array  # (tiles, n_levels + 1, LANES)
-    scales: Array  # (1, r, LANES), the same in every lane
-    plain: bool  # every scale is 1 and no number is missing
-    shared: bool
-    k: int
-    numeric_share: float
-    categorical_share: float
-    middle: Array  # these three are `Costs.denominators`, laid out like `scales`
-    spread: Array
-    level_sums: Array
 
 
 class Bounds(NamedTuple):
@@ -51,112 +26,16 @@ class Bounds(NamedTuple):
     safety: float
 
 
-class Scratch(NamedTuple):
-    """One thread's working memory."""
-
-    picks: Array
-    ranks: Array
-
-    @classmethod
-    def new(cls) -> "Scratch":
-        return cls(np.empty(BATCH + ROWS, np.uint64), np.empty((3, BATCH + ROWS), np.float32))
-
-
 @inlined
-def _row_weights(table: Table, prices: Prices, rows: Any) -> Any:
-    """Eq. 26's two factors for each row."""
-    numeric = categorical = simd.full(0.0)
-    if not prices.shared:
-        return numeric, categorical
-    for column in range(table.numbers.shape[1]):
-        value = simd.down(table.numbers, rows, column) * simd.across(prices.scales, 0, column)
-        gap = simd.across(prices.middle, 0, column) - value
-        term = simd.fma(simd.full(np.float32(prices.k)) * gap, gap, simd.across(prices.spread, 0, column))
-        numeric = simd.where_equal(value, value, numeric + term, numeric)
-    for column in range(table.codes.shape[1]):
-        categorical = categorical + simd.look_up(prices.level_sums, 0, table.codes, rows, column)
-    return (
-        simd.divide_or_zero(simd.full(prices.numeric_share), numeric),
-        simd.divide_or_zero(simd.full(prices.categorical_share), categorical),
-    )
-
-
-@inlined
-def _add_gap(total: Any, centres: Any, value: Any) -> Any:
-    gap = centres - value
-    return simd.fma(gap, gap, total)
-
-
-@inlined
-def _two_tiles(table: Table, prices: Prices, rows: Any, tile: int, row_weights: Any) -> Any:
-    """The costs of four rows in a tile of clusters and in the next, which share the reading of each cell.
-
-    If a caller drops the second, LLVM drops its instructions too.
-    """
-    centres, r, other = prices.centres, table.numbers.shape[1], min(tile + 1, len(prices.centres) - 1)
-    low, high = simd.across(centres, tile, r), simd.across(centres, other, r)
-    if prices.plain:
-        for column in range(r):
-            value = simd.down(table.numbers, rows, column)
-            low = _add_gap(low, simd.across(centres, tile, column), value)
-            high = _add_gap(high, simd.across(centres, other, column), value)
-    else:
-        for column in range(r):
-            value = simd.down(table.numbers, rows, column) * simd.across(prices.scales, 0, column)
-            low = simd.where_equal(
-                value, value, _add_gap(low, simd.across(centres, tile, column), value), low
-            )
-            high = simd.where_equal(
-                value, value, _add_gap(high, simd.across(centres, other, column), value), high
-            )
-    numeric = low, high
-    if prices.shared:
-        low = high = simd.full(0.0)
-    for column in range(table.codes.shape[1]):
-        low = low + simd.look_up(prices.table, tile, table.codes, rows, column)
-        high = high + simd.look_up(prices.table, other, table.codes, rows, column)
-    if prices.shared:
-        low = simd.fma(row_weights[0], numeric[0], row_weights[1] * low)
-        high = simd.fma(row_weights[0], numeric[1], row_weights[1] * high)
-    return low, high
-
-
-@inlined
-def _lead(leaders: Any, costs: Any) -> Any:
-    """In each lane, after one more tile: the lowest cost, the second lowest, and the lowest one's tile."""
-    best, second, labels, candidates = leaders
-    return (
-        simd.minimum(costs, best),
-        simd.minimum(simd.maximum(costs, best), second),
-        simd.where_less(costs, best, candidates, labels),
-        candidates + simd.full(np.float32(LANES)),
-    )
-
-
-@inlined
-def _rank(table: Table, prices: Prices, scratch: Scratch, count: int, with_second: bool) -> None:
-    """The cheapest cluster and the lowest costs of the first `count` picked rows."""
-    picks, ranks = scratch
-    tiles = len(prices.centres)
-    picks[count : count + ROWS] = picks[0]
-    for at in range(0, count, ROWS):
-        rows = simd.four(picks, at)
-        row_weights = _row_weights(table, prices, rows)
-        leaders = simd.full(np.inf), simd.full(np.inf), simd.lane_numbers(0.0), simd.lane_numbers(0.0)
-        for tile in range(0, tiles - 1, 2):
-            low, high = _two_tiles(table, prices, rows, tile, row_weights)
-            leaders = _lead(_lead(leaders, low), high)
-        if tiles % 2:
-            leaders = _lead(leaders, _two_tiles(table, prices, rows, tiles - 1, row_weights)[0])
-        best, second, labels, _ = leaders
-        lowest = simd.row_minimum(best)
-        label = simd.row_minimum(simd.where_equal(best, lowest, labels, simd.full(np.inf)))
-        simd.store_rows(ranks, LABEL, at, label)
-        simd.store_rows(ranks, LOWEST, at, lowest)
-        if with_second:
-            simd.store_rows(
-                ranks, SECOND, at, simd.row_minimum(simd.where_equal(labels, label, second, best))
-            )
+def _rank(
+    table: Table, prices: Prices, screen: Screen | None, scratch: Scratch, count: int, with_second: bool
+) -> None:
+    """Numba compiles this twice, so a table that is not screened does not wait for the screen's code."""
+    if screen is not None:  # noqa: SIM102 (Numba prunes only a test that stands alone)
+        if screening.suits(table, scratch.picks, count):
+            screening.rank(table, prices, screen, scratch, count)
+            return
+    pricing.rank(table, prices, scratch, count, with_second)
 
 
 @inlined
@@ -170,8 +49,7 @@ def _tally_row(table: Table, row: Any, weight: float, units: Array, tally: Array
     r = table.numbers.shape[1]
     count = np.int64(np.rint(weight * units[0]))
     tally[label, 0] += count
-    for first in range(0, r, moments.WIDTH):
-        moments.add(table.numbers[row], first, weight, units, tally[label])
+    moments.add(table.numbers[row], weight, units, tally[label])
     if not table.complete:
         for column in range(r):
             tally[label, 1 + column] += count * math.isnan(table.numbers[row, column])
@@ -210,22 +88,26 @@ def _move_rows(
     table: Table, labels: Array, units: Array, changes: Array, scratch: Scratch, count: int
 ) -> int:
     """Tally the picked rows whose label changed, and count them."""
-    moved = 0
-    for at in range(count):
-        row, label = scratch.picks[at], np.uint32(scratch.ranks[LABEL, at])
-        if label != labels[row]:
-            if labels[row] != UNASSIGNED:
-                _tally_row(table, row, -_weight(table, row), units, changes, np.uint32(labels[row]))
-            _tally_row(table, row, _weight(table, row), units, changes, label)
-            labels[row] = label
-            moved += 1
-    return moved
+    picks, ranks = scratch
+    moved = np.uint64(0)
+    for at in range(count):  # without a branch, which would be guessed wrong for every row that moves
+        row, label = picks[at], ranks[LABEL, at]
+        picks[moved], ranks[LABEL, moved] = row, label
+        moved += np.uint64(np.int32(label) != labels[row])
+    for at in range(np.int64(moved)):
+        row, label = picks[at], np.uint32(ranks[LABEL, at])
+        if labels[row] != UNASSIGNED:
+            _tally_row(table, row, -_weight(table, row), units, changes, np.uint32(labels[row]))
+        _tally_row(table, row, _weight(table, row), units, changes, label)
+        labels[row] = label
+    return int(np.int64(moved))
 
 
 @kernel
 def assign(
     table: Table,
     prices: Prices,
+    screen: Screen | None,
     bounds: Bounds,
     labels: Array,
     units: Array,
@@ -244,7 +126,7 @@ def assign(
             if bounded
             else _pick_all(picks, first, count)
         )
-        _rank(table, prices, scratch, count, bounded)
+        _rank(table, prices, screen, scratch, count, bounded)
         if bounded:
             _renew_slack(bounds, scratch, count)
         if prices.shared:
@@ -256,12 +138,20 @@ def assign(
 
 @kernel
 def nearest(
-    table: Table, prices: Prices, labels: Array, lowest: Array, scratch: Scratch, start: int, stop: int
+    table: Table,
+    prices: Prices,
+    screen: Screen | None,
+    labels: Array,
+    lowest: Array,
+    scratch: Scratch,
+    start: int,
+    stop: int,
 ) -> None:
+    """With a `screen`, `lowest` gets only upper bounds."""
     picks, ranks = scratch
     for first in range(start, stop, BATCH):
         count = _pick_all(picks, first, min(BATCH, stop - first))
-        _rank(table, prices, scratch, count, False)
+        _rank(table, prices, screen, scratch, count, False)
         for at in range(count):
             labels[np.uint64(first + at)], lowest[np.uint64(first + at)] = ranks[LABEL, at], ranks[LOWEST, at]
 
@@ -271,9 +161,9 @@ def costs(table: Table, prices: Prices, padded_costs: Array, start: int, stop: i
     last = stop - 1
     for row in range(start, stop, ROWS):
         rows = (row, min(row + 1, last), min(row + 2, last), min(row + 3, last))
-        row_weights = _row_weights(table, prices, rows)
+        weights = pricing.row_weights(table, prices, rows)
         for tile in range(len(prices.centres)):
-            tile_costs = _two_tiles(table, prices, rows, tile, row_weights)[0]
+            tile_costs = pricing.two_tiles(table, prices, rows, tile, tile, weights)[0]
             simd.store_lanes(padded_costs, rows, tile * LANES, tile_costs)
 
 

@@ -1,28 +1,40 @@
-"""A Numba type that stays in vector registers: a block of 4 rows by 16 lanes of float32.
+"""A Numba type that stays in vector registers: a block of 4 rows, each one register of float32 lanes.
 
 Left to itself LLVM keeps the short loops over clusters scalar, which is five times slower. Here the
 lanes are clusters, and four rows go side by side to hide the latency of each row's running sum. The
-code is portable LLVM, which splits the vectors to fit AVX2 or NEON. Arrays must be C-contiguous, and
+code is portable LLVM, which splits the vectors where registers are shorter. Arrays must be C-contiguous, and
 nothing is bounds-checked.
 """
 
+import ctypes
 import math
 import operator
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils, typing
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
-ROWS = 4
-LANES = 16
+from gpuclust.backends.numpy.compiling import FEATURES, LACKS_FMA
 
-_INT = ir.IntType(32)
-_FLOATS = ir.VectorType(ir.FloatType(), LANES)
-_INTS = ir.VectorType(_INT, LANES)
-_BLOCK = ir.ArrayType(_FLOATS, ROWS)
+ROWS = 4
+LANES = 16 if "avx512f" in FEATURES else 8
+
+INT = ir.IntType(32)
+FLOATS = ir.VectorType(ir.FloatType(), LANES)
+INTS = ir.VectorType(INT, LANES)
+_DOUBLES = ir.VectorType(ir.DoubleType(), LANES)
+_BLOCK = ir.ArrayType(FLOATS, ROWS)
+
+
+def aligned(tiles: int, lines: int) -> Any:
+    """Float32 (tiles, lines, LANES), placed so that no load straddles two cache lines."""
+    buffer = np.empty((tiles * lines + 1) * LANES, np.float32)
+    offset = -ctypes.addressof(ctypes.c_char.from_buffer(buffer.data)) // 4 % LANES
+    return buffer[offset : offset - LANES].reshape(tiles, lines, LANES)
 
 
 class BlockType(types.Type):  # type: ignore[misc]
@@ -54,12 +66,12 @@ class Emitter:
         return value
 
     def shuffle(self, first: Any, second: Any, lanes: list[int]) -> Any:
-        return self.builder.shuffle_vector(first, second, ir.Constant(_INTS, lanes))
+        return self.builder.shuffle_vector(first, second, ir.Constant(INTS, lanes))
 
     def splat(self, scalar: Any) -> Any:
-        if scalar.type != _FLOATS.element:
-            scalar = self.builder.fptrunc(scalar, _FLOATS.element)
-        vector = self.builder.insert_element(ir.Constant(_FLOATS, None), scalar, _INT(0))
+        if scalar.type != FLOATS.element:
+            scalar = self.builder.fptrunc(scalar, FLOATS.element)
+        vector = self.builder.insert_element(ir.Constant(FLOATS, None), scalar, INT(0))
         return self.shuffle(vector, vector, [0] * LANES)
 
     def call(self, name: str, result: Any, *arguments: Any) -> Any:
@@ -68,7 +80,15 @@ class Emitter:
         return self.builder.call(function, arguments)
 
     def fma(self, a: Any, b: Any, c: Any) -> Any:
-        return self.call(f"llvm.fma.v{LANES}f32", _FLOATS, a, b, c)
+        if not LACKS_FMA:
+            return self.call(f"llvm.fma.v{LANES}f32", FLOATS, a, b, c)
+        # LLVM would call the C library for each lane. The product is exact in float64, so this differs
+        # only if the sum lands on a tie of float32 by its first rounding: once in 2**29.
+        a, b, c = (self.builder.fpext(vector, _DOUBLES) for vector in (a, b, c))
+        return self.builder.fptrunc(self.builder.fadd(self.builder.fmul(a, b), c), FLOATS)
+
+    def multiply_add(self, a: Any, b: Any, c: Any) -> Any:
+        return self.call(f"llvm.fmuladd.v{LANES}f32", FLOATS, a, b, c)
 
     def choose(self, test: str, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
         return self.builder.select(self.builder.fcmp_ordered(test, a, b), then, otherwise)
@@ -80,17 +100,23 @@ class Emitter:
         return self.choose(">", a, b, a, b)
 
     def fold_rows(self, combine: Callable[[Any, Any], Any], rows: list[Any]) -> Any:
-        """One vector whose lanes 4i..4i+3 hold row i folded: a third of the shuffles of row by row."""
+        """One vector whose i-th quarter holds row i folded: a third of the shuffles of row by row."""
 
         def fold(first: Any, second: Any, lanes: list[int], step: int) -> Any:
             partners = [lane ^ step for lane in lanes]
             return combine(self.shuffle(first, second, lanes), self.shuffle(first, second, partners))
 
-        halves, quarters = ([lane for lane in range(2 * LANES) if not lane & step] for step in (8, 4))
-        vector = fold(fold(rows[0], rows[1], halves, 8), fold(rows[2], rows[3], halves, 8), quarters, 4)
-        for step in (2, 1):
+        half, quarter = LANES // 2, LANES // 4
+        halves, quarters = ([at for at in range(2 * LANES) if not at & step] for step in (half, quarter))
+        pairs = fold(rows[0], rows[1], halves, half), fold(rows[2], rows[3], halves, half)
+        vector = fold(*pairs, quarters, quarter)
+        for step in _halvings(quarter):
             vector = fold(vector, vector, list(range(LANES)), step)
         return vector
+
+
+def _halvings(lanes: int) -> list[int]:
+    return [lanes >> shift for shift in range(1, lanes.bit_length())]
 
 
 class Cells:
@@ -108,7 +134,7 @@ class Cells:
         return self.builder.load(self.pointer(*index))
 
     def vector_pointer(self, *index: Any) -> Any:
-        return self.builder.bitcast(self.pointer(*index), _FLOATS.as_pointer())
+        return self.builder.bitcast(self.pointer(*index), FLOATS.as_pointer())
 
     def line(self, tile: Any, line: Any) -> Any:
         """``array[tile, line, :]``, with the last stride a constant that LLVM can fold."""
@@ -173,7 +199,7 @@ def full(e: Emitter, value: Any) -> Any:
 @operation(block)
 def lane_numbers(e: Emitter, first: Any) -> Any:
     """``first + lane`` in every row."""
-    return [e.builder.fadd(e.splat(first), ir.Constant(_FLOATS, [float(i) for i in range(LANES)]))] * ROWS
+    return [e.builder.fadd(e.splat(first), ir.Constant(FLOATS, [float(i) for i in range(LANES)]))] * ROWS
 
 
 @operation(block)
@@ -186,6 +212,16 @@ def across(e: Emitter, tiled: Cells, tile: Any, line: Any) -> Any:
 def down(e: Emitter, matrix: Cells, rows: Any, column: Any) -> Any:
     """``matrix[row, column]`` in every lane."""
     return [e.splat(matrix.scalar(row, column)) for row in rows]
+
+
+@operation(block)
+def along(e: Emitter, matrix: Cells, rows: Any, first: Any) -> Any:
+    """``matrix[row, first + lane]``, and 0 past the end of the row."""
+    left = e.builder.trunc(e.builder.sub(e.builder.extract_value(matrix.array.shape, 1), first), INT)
+    limit = e.builder.bitcast(e.splat(e.builder.bitcast(left, FLOATS.element)), INTS)
+    inside = e.builder.icmp_signed("<", ir.Constant(INTS, list(range(LANES))), limit)
+    name, zeros = f"llvm.masked.load.v{LANES}f32.p0", ir.Constant(FLOATS, None)
+    return [e.call(name, FLOATS, matrix.vector_pointer(row, first), INT(4), inside, zeros) for row in rows]
 
 
 @operation(block)
@@ -204,9 +240,15 @@ def fma(e: Emitter, a: Any, b: Any, c: Any) -> Any:
 
 
 @operation(block)
+def multiply_add(e: Emitter, a: Any, b: Any, c: Any) -> Any:
+    """``a * b + c``, rounded once or twice, whichever is quicker here."""
+    return list(map(e.multiply_add, a, b, c))
+
+
+@operation(block)
 def divide_or_zero(e: Emitter, a: Any, b: Any) -> Any:
     """``a / b`` where b is positive, else 0."""
-    zero = ir.Constant(_FLOATS, None)
+    zero = ir.Constant(FLOATS, None)
     return [e.choose(">", y, zero, e.builder.fdiv(x, y), zero) for x, y in zip(a, b, strict=True)]
 
 
@@ -235,18 +277,18 @@ def exp(e: Emitter, exponents: Any) -> Any:
     """To float32 accuracy up to 80. Anything below -80 counts as -80."""
 
     def constant(value: float) -> Any:
-        return ir.Constant(_FLOATS, [value] * LANES)
+        return ir.Constant(FLOATS, [value] * LANES)
 
     def one_row(exponent: Any) -> Any:
         exponent, to_binary = e.higher(exponent, constant(-80.0)), constant(1 / math.log(2))
         # Adding 1.5 * 2**23 rounds to a whole number and leaves it in the low bits.
-        rounded = e.fma(exponent, to_binary, constant(1.5 * 2**23))
-        fraction = e.fma(exponent, to_binary, e.builder.fsub(constant(1.5 * 2**23), rounded))
+        rounded = e.multiply_add(exponent, to_binary, constant(1.5 * 2**23))
+        fraction = e.multiply_add(exponent, to_binary, e.builder.fsub(constant(1.5 * 2**23), rounded))
         series, *terms = (constant(math.log(2) ** i / math.factorial(i)) for i in range(6, -1, -1))
         for term in terms:
-            series = e.fma(series, fraction, term)
-        power = e.builder.shl(e.builder.bitcast(rounded, _INTS), ir.Constant(_INTS, [23] * LANES))
-        return e.builder.bitcast(e.builder.add(e.builder.bitcast(series, _INTS), power), _FLOATS)
+            series = e.multiply_add(series, fraction, term)
+        power = e.builder.shl(e.builder.bitcast(rounded, INTS), ir.Constant(INTS, [23] * LANES))
+        return e.builder.bitcast(e.builder.add(e.builder.bitcast(series, INTS), power), FLOATS)
 
     return list(map(one_row, exponents))
 
@@ -258,14 +300,14 @@ def exp(e: Emitter, exponents: Any) -> Any:
 def row_minimum(e: Emitter, values: Any) -> Any:
     """Each row's lowest value, in all of its lanes."""
     folded = e.fold_rows(e.lower, values)
-    return [e.shuffle(folded, folded, [4 * row] * LANES) for row in range(ROWS)]
+    return [e.shuffle(folded, folded, [LANES // 4 * row] * LANES) for row in range(ROWS)]
 
 
 def _fold_all(e: Emitter, combine: Callable[[Any, Any], Any], values: Any) -> Any:
     vector = combine(combine(values[0], values[1]), combine(values[2], values[3]))
-    for step in (8, 4, 2, 1):
+    for step in _halvings(LANES):
         vector = combine(vector, e.shuffle(vector, vector, [lane ^ step for lane in range(LANES)]))
-    return e.builder.extract_element(vector, _INT(0))
+    return e.builder.extract_element(vector, INT(0))
 
 
 @operation(types.float32)
@@ -290,7 +332,7 @@ def store_rows(e: Emitter, matrix: Cells, line: Any, first: Any, values: Any) ->
     """``matrix[line, first + row]`` gets the row's first lane."""
     for row, vector in enumerate(values):
         position = e.builder.add(first, first.type(row))
-        e.builder.store(e.builder.extract_element(vector, _INT(0)), matrix.pointer(line, position))
+        e.builder.store(e.builder.extract_element(vector, INT(0)), matrix.pointer(line, position))
 
 
 @operation(types.none)

@@ -1,0 +1,107 @@
+"""The screen saves work and changes no label."""
+
+import os
+import platform
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from gpuclust.backends.arrays import Costs, Layout, Rows
+from gpuclust.backends.contract import Memo
+from gpuclust.backends.numpy import screening
+from gpuclust.backends.selection import cpu_backend
+from gpuclust.core.measure import Measure
+from gpuclust.core.statistics import Columns, Statistics
+
+TROUBLES = ["none", "ties", "near ties", "far", "tiny", "outliers", "one column", "few missing", "missing"]
+
+
+@pytest.fixture(autouse=True)
+def always_screen(monkeypatch):
+    monkeypatch.setattr(screening, "X86", True)
+    for name in ("LEAST_COLUMNS", "LEAST_STEPS_A_ROW", "LEAST_STEPS"):
+        monkeypatch.setattr(screening, name, 1)
+
+
+def troubled_case(trouble, r, k, n=1501):
+    rng = np.random.default_rng([r, k])
+    numbers = rng.normal(size=(n, r))
+    match trouble:
+        case "ties":
+            numbers = rng.integers(0, 2, (n, r))
+        case "far":
+            numbers += 3000
+        case "tiny":
+            numbers *= 1e-21
+        case "outliers":
+            numbers *= 10.0 ** rng.integers(-6, 7, (n, 1))
+        case "one column":
+            numbers[:, 0] *= 1e4
+    numbers = numbers.astype(np.float32)
+    numbers[-1] = 0
+    scales = rng.uniform(0.5, 2, r).astype(np.float32) if r % 2 else np.ones(r, np.float32)
+    centres = numbers[-k:] * scales
+    if trouble == "near ties":
+        centres = centres[:3][rng.integers(0, 3, k)] * rng.normal(1, 1e-6, (k, r)).astype(np.float32)
+    if "missing" in trouble:
+        numbers[rng.random(n) < (0.5 if trouble == "missing" else 0.03), rng.integers(r)] = np.nan
+    m = r % 3
+    codes = (rng.integers(0, 4, (n, m)) + 4 * np.arange(m)).astype(np.uint8)
+    table = np.vstack([rng.integers(-1, 2, (4 * m, k)), np.zeros(k)]).astype(np.float32)
+    return Rows(numbers, codes, complete="missing" not in trouble), Costs(centres, scales, table)
+
+
+@pytest.mark.parametrize("trouble", TROUBLES)
+@pytest.mark.parametrize(("r", "k"), [(1, 5), (8, 16), (21, 40), (130, 33), (300, 7)])
+def test_the_screen_gives_the_exact_labels(trouble, r, k):
+    rows, costs = troubled_case(trouble, r, k)
+    assert screening.Screen.of(rows, costs) is not None
+    backend = cpu_backend()
+    np.testing.assert_array_equal(backend.label(rows, costs, Memo()), backend.nearest(rows, costs)[0])
+
+
+def test_the_screen_settles_nearly_all_rows_of_an_ordinary_table_by_itself():
+    rows, costs = troubled_case("none", 128, 64)
+    backend = cpu_backend()
+    bounds = backend._nearest(rows, costs, screening.Screen.of(rows, costs))[1]
+    lowest = backend.nearest(rows, costs)[1]
+    assert np.mean((bounds >= lowest) & (bounds < lowest + 1)) > 0.9
+
+
+def test_screened_passes_that_skip_settled_rows_equal_exact_ones():
+    rng, backend, k = np.random.default_rng(0), cpu_backend(), 19
+    numbers = rng.normal(size=(30, 9))[rng.integers(0, 30, 20_000)] * 2 + rng.normal(size=(20_000, 9))
+    rows = Rows(numbers.astype(np.float32), np.empty((20_000, 0), np.uint8), complete=True)
+    columns = Columns(layout := Layout.of(rows, ()))
+    measure = Measure("frequency", columns, np.ones(9), np.empty(0))
+    prototypes, memo = Statistics.of_rows(rows[:k], columns), Memo()
+    for _ in range(30):
+        costs = measure.costs(prototypes)
+        tally, exact = backend.assign(rows, costs, layout, memo).tally, backend.nearest(rows, costs)[0]
+        np.testing.assert_array_equal(tally, backend.accumulate(rows, exact, k, layout))
+        np.testing.assert_array_equal(backend.label(rows, costs, memo), exact)
+        prototypes = Statistics.of_tally(tally, columns)
+    assert len(memo.state.bounds.slack)
+    moved = measure.costs(prototypes[::-1])
+    np.testing.assert_array_equal(backend.label(rows, moved, memo), backend.nearest(rows, moved)[0])
+
+
+FIT = """
+import zlib, numpy as np, gpuclust
+rng = np.random.default_rng(0)
+table = np.hstack([rng.normal(size=(30_000, 21)), rng.integers(0, 2, (30_000, 2))])
+model = gpuclust.KPrototypes(70, n_init=1, max_iter=8).fit(table, sample_weight=rng.random(30_000) ** 40)
+print(zlib.crc32(model.labels_), model.inertia_.hex())
+"""
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="compiles for older x86 processors")
+def test_older_processors_give_the_same_fit():
+    def fit(**target):
+        command, environment = [sys.executable, "-c", FIT], os.environ | target
+        return subprocess.run(command, env=environment, capture_output=True, text=True, check=True).stdout
+
+    avx2 = fit(NUMBA_CPU_NAME="haswell", NUMBA_CPU_FEATURES="+avx,+avx2,+fma")
+    assert avx2 == fit(NUMBA_CPU_NAME="x86-64", NUMBA_CPU_FEATURES="") == fit()

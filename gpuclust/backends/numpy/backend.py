@@ -1,11 +1,8 @@
-"""Launchers: lay the arguments out for the CPU kernels, and share the rows among threads."""
+"""The contract on the CPU: lays the arguments out for the kernels, and runs them."""
 
-import threading
-from collections import defaultdict
-from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,23 +10,25 @@ from numpy.typing import NDArray
 from gpuclust.backends.arrays import Array, Costs, Groups, Layout, Rows, Totals
 from gpuclust.backends.contract import Backend, Memo
 from gpuclust.backends.numpy import pair_kernel, row_kernels
-from gpuclust.backends.numpy.pricing import Prices, Scratch, Table, lay_out
+from gpuclust.backends.numpy.launching import (
+    LEAST_STEPS_A_THREAD,
+    STEPS_A_CALL,
+    ThreadTallies,
+    as_table,
+    count_steps,
+    plain,
+    share_rows,
+)
+from gpuclust.backends.numpy.pricing import Prices, Scratch, lay_out
 from gpuclust.backends.numpy.row_kernels import UNASSIGNED, Bounds
 from gpuclust.backends.numpy.screening import Screen
 from gpuclust.backends.numpy.simd import LANES, ROWS, aligned
-from gpuclust.threads import map_in_threads, thread_count
+from gpuclust.threads import map_in_threads
 
-Result = TypeVar("Result")
-
-# Work is counted in steps: one cell of one row against one tile of clusters, about a third of a nanosecond.
-STEPS_A_ROW = 12
-LEAST_STEPS_A_THREAD = 400_000  # less is done before another thread wakes
-STEPS_A_CALL = 5_000_000  # long beside a call's own cost, yet short enough for threads to finish together
 LEAST_STEPS_FOR_BOUNDS = 400_000
 MOST_MOVED_FOR_BOUNDS = 0.04  # while more of the rows move, bounds settle too few to pay for themselves
 
 _NO_FLOATS = np.empty(0, np.float32)
-_NO_WEIGHTS = np.empty(0, np.float64)
 _NO_BOUNDS = Bounds(_NO_FLOATS, _NO_FLOATS, 0.0)
 _NO_SHARES = (False, 0, 0.0, 0.0, *[_NO_FLOATS.reshape(0, 0, LANES)] * 3)
 
@@ -37,7 +36,7 @@ _NO_SHARES = (False, 0, 0.0, 0.0, *[_NO_FLOATS.reshape(0, 0, LANES)] * 3)
 @dataclass
 class LastPass:
     labels: Array
-    tallies: "_ThreadTallies"
+    tallies: ThreadTallies
     moved: int
     costs: Costs | None = None
     bounds: Bounds = _NO_BOUNDS
@@ -47,22 +46,28 @@ class NumpyBackend(Backend):
     """The contract on all cores of the CPU."""
 
     def hold(self, rows: Rows) -> Rows:
-        weights = None if rows.weights is None else _plain(rows.weights)
-        return Rows(_plain(rows.numbers), _plain(rows.codes), weights, rows.complete)
+        weights = None if rows.weights is None else plain(rows.weights)
+        return Rows(plain(rows.numbers), plain(rows.codes), weights, rows.complete)
 
     def costs(self, rows: Rows, costs: Costs) -> Array:
-        table, prices = self._table(rows), _prices(rows, costs)
+        table, prices = as_table(rows), _prices(rows, costs)
         padded = np.empty((len(rows), len(prices.centres) * LANES), np.float32)
-        _share_rows(rows, costs.k, lambda *span: row_kernels.costs(table, prices, padded, *span))
+        share_rows(
+            len(rows),
+            count_steps(rows, costs.k),
+            lambda *span: row_kernels.costs(table, prices, padded, *span),
+        )
         return padded[:, : costs.k]
 
     def nearest(self, rows: Rows, costs: Costs) -> tuple[Array, Array]:
         return self._nearest(rows, costs, None)
 
     def accumulate(self, rows: Rows, labels: Array, k: int, layout: Layout) -> Array:
-        table, labels, tallies = self._table(rows), _plain(labels), _ThreadTallies(k, layout)
-        _share_rows(
-            rows, 1, lambda *span: row_kernels.accumulate(table, labels, layout.units, tallies.mine(), *span)
+        table, labels, tallies = as_table(rows), plain(labels), ThreadTallies(k, layout)
+        share_rows(
+            len(rows),
+            count_steps(rows, 1),
+            lambda *span: row_kernels.accumulate(table, labels, layout.units, tallies.mine(), *span),
         )
         return tallies.total()
 
@@ -70,9 +75,9 @@ class NumpyBackend(Backend):
         last, memo.state = memo.state, None  # an interrupted pass leaves nothing behind
         if last is None or last.tallies.k != costs.k:
             last = LastPass(
-                np.full(len(rows), UNASSIGNED, np.int32), _ThreadTallies(costs.k, layout), len(rows)
+                np.full(len(rows), UNASSIGNED, np.int32), ThreadTallies(costs.k, layout), len(rows)
             )
-        table, prices, screen = self._table(rows), _prices(rows, costs), Screen.of(rows, costs)
+        table, prices, screen = as_table(rows), _prices(rows, costs), Screen.of(rows, costs)
         bounds, labels, tallies = _bounds(rows, costs, last), last.labels, last.tallies
 
         def assign_span(start: int, stop: int) -> tuple[int, int]:
@@ -81,7 +86,9 @@ class NumpyBackend(Backend):
                 table, prices, own, bounds, labels, layout.units, tallies.mine(), Scratch.new(), start, stop
             )
 
-        moved, shared_cost = map(sum, zip(*_share_rows(rows, costs.k, assign_span), strict=True))
+        moved, shared_cost = map(
+            sum, zip(*share_rows(len(rows), count_steps(rows, costs.k), assign_span), strict=True)
+        )
         memo.state = LastPass(labels, tallies, moved, costs, bounds)
         return Totals(tallies.total(), np.array(shared_cost, np.int64))
 
@@ -96,7 +103,7 @@ class NumpyBackend(Backend):
         tiled = aligned(len(others) // LANES, others.shape[1] + 1)
         tiled[:, :-1] = others.reshape(-1, LANES, others.shape[1]).swapaxes(1, 2)
         tiled[:, -1] = -other_weights.reshape(-1, LANES)
-        tile_starts, wanted = lane_starts // LANES, _plain(wanted)
+        tile_starts, wanted = lane_starts // LANES, plain(wanted)
         any_wanted = wanted.any(axis=1).tolist()
         # Pieces do not depend on the number of threads, so neither does the rounding.
         step = ROWS * max(1, 4 * STEPS_A_CALL // (ROWS * (tiled.size // LANES + 1)))
@@ -120,39 +127,15 @@ class NumpyBackend(Backend):
         return sums
 
     def _nearest(self, rows: Rows, costs: Costs, screen: Screen | None) -> tuple[Array, Array]:
-        table, prices = self._table(rows), _prices(rows, costs)
+        table, prices = as_table(rows), _prices(rows, costs)
         labels, lowest = np.empty(len(rows), np.int32), np.empty(len(rows), np.float32)
 
         def rank_span(start: int, stop: int) -> None:
             own = screen and screen.with_scratch()
             row_kernels.nearest(table, prices, own, labels, lowest, Scratch.new(), start, stop)
 
-        _share_rows(rows, costs.k, rank_span)
+        share_rows(len(rows), count_steps(rows, costs.k), rank_span)
         return labels, lowest
-
-    def _table(self, rows: Rows) -> Table:
-        rows = self.hold(rows)
-        return Table(
-            rows.numbers, rows.codes, _NO_WEIGHTS if rows.weights is None else rows.weights, rows.complete
-        )
-
-
-class _ThreadTallies:
-    """A tally for each thread, so that none waits for another. Only their sum has a meaning."""
-
-    def __init__(self, k: int, layout: Layout) -> None:
-        self.k = k
-        self._tallies: dict[int, Array] = defaultdict(lambda: np.zeros((k, layout.width), np.int64))
-
-    def mine(self) -> Array:
-        return self._tallies[threading.get_ident()]
-
-    def total(self) -> Array:
-        first, *others = self._tallies.values()
-        total = first + others.pop() if others else first.copy()
-        for tally in others:
-            total += tally
-        return total
 
 
 def _same(first: Costs, second: Costs) -> bool:
@@ -160,30 +143,14 @@ def _same(first: Costs, second: Costs) -> bool:
     return first.shares == second.shares and all(map(np.array_equal, *arrays))
 
 
-def _steps(rows: Rows, k: int) -> int:
-    cells: int = rows.numbers.shape[1] + rows.codes.shape[1]
-    return len(rows) * (STEPS_A_ROW + cells * -(-k // LANES))
-
-
-def _share_rows(rows: Rows, k: int, work: Callable[[int, int], Result]) -> list[Result]:
-    """``work(start, stop)`` over spans that cover the rows."""
-    steps = _steps(rows, k)
-    if steps < 2 * LEAST_STEPS_A_THREAD:
-        return [work(0, len(rows))]
-    threads = min(steps // LEAST_STEPS_A_THREAD, thread_count())
-    count = threads * (1 + steps // (threads * STEPS_A_CALL))
-    spans = list(pairwise(len(rows) * index // count for index in range(count + 1)))
-    return map_in_threads(lambda span: work(*span), spans)
-
-
 def _bounds(rows: Rows, costs: Costs, last: LastPass) -> Bounds:
     """Hamerly's test: a row stays while its two nearest prototypes cannot have changed places.
 
     `drift` adds up, pass after pass, how far a cluster's prototype and the fastest other one have moved.
     """
-    now, before = costs.embedding, last.costs and last.costs.embedding
+    now, before = costs.embedding, None if last.costs is None else last.costs.embedding
     restless = last.moved >= MOST_MOVED_FOR_BOUNDS * len(rows)
-    if now is None or costs.k == 1 or restless or _steps(rows, costs.k) < LEAST_STEPS_FOR_BOUNDS:
+    if now is None or costs.k == 1 or restless or count_steps(rows, costs.k) < LEAST_STEPS_FOR_BOUNDS:
         return _NO_BOUNDS
     safety = 1e-4 + 4e-7 * (rows.numbers.shape[1] + rows.codes.shape[1])  # well above float32's rounding
     if last.bounds is _NO_BOUNDS or before is None or before.space != now.space:
@@ -198,9 +165,7 @@ def _bounds(rows: Rows, costs: Costs, last: LastPass) -> Bounds:
 def _prices(rows: Rows, costs: Costs) -> Prices:
     tiles, r = -(-costs.k // LANES), len(costs.scales)
     centres, table, scales = aligned(tiles, r + 1), aligned(tiles, len(costs.table)), aligned(1, r)
-    unscaled = lay_out(
-        _plain(costs.centres), _plain(costs.table), _plain(costs.scales), centres, table, scales
-    )
+    unscaled = lay_out(plain(costs.centres), plain(costs.table), plain(costs.scales), centres, table, scales)
     shares: tuple[Any, ...] = _NO_SHARES
     if costs.shares is not None:
         shares = (True, costs.k, *map(float, costs.shares), *map(_in_every_lane, costs.denominators()))
@@ -222,8 +187,3 @@ def _padded_groups(groups: Groups, multiple: int) -> tuple[Array, Array, Array]:
     spare = sources >= np.repeat(old_starts + sizes, padded_sizes)
     log_weights = np.where(spare, -np.inf, groups.log_weights.take(sources, mode="clip"))
     return groups.points.take(sources, axis=0, mode="clip"), log_weights.reshape(-1, 1), starts
-
-
-def _plain(array: Array) -> Array:
-    """C-contiguous and writable: Numba would compile a kernel again for any other kind of array."""
-    return array if array.flags.carray else np.array(array, order="C")

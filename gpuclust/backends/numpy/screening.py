@@ -152,7 +152,7 @@ def _round_rows(table: Table, screen: Screen, picks: Array, count: int) -> None:
             squares = simd.multiply_add(values, values, squares)
         _store_sums(lengths, SQUARE, at, squares)
     for at in range(count):  # for now the stretch, and not yet the unit
-        lengths[UNIT, at] = np.float32(STEPS) / max(math.sqrt(lengths[SQUARE, at]), np.float32(SHORTEST))
+        lengths[UNIT, at] = np.float32(STEPS) / np.maximum(np.sqrt(lengths[SQUARE, at]), np.float32(SHORTEST))
     for at in range(0, count, ROWS):
         rows, places = simd.four(picks, at), (at, at + 1, at + 2, at + 3)
         stretch = _each_row(lengths, UNIT, places)
@@ -207,7 +207,7 @@ def _next_candidate(screen: Screen, place: int, tile: int, limit: float) -> int:
 
 
 @inlined
-def _settle(table: Table, prices: Prices, screen: Screen, row: Any, place: int, limit: float) -> Any:
+def _settle(table: Table, prices: Prices, screen: Screen, row: Any, place: Any, limit: float) -> Any:
     """One row's cheapest cluster among the candidates, by their exact costs."""
     rows, tiles = (row, row, row, row), len(screen.pairs)
     best, labels, unused = simd.full(np.inf), simd.full(0.0), (simd.full(0.0), simd.full(0.0))
@@ -221,6 +221,25 @@ def _settle(table: Table, prices: Prices, screen: Screen, row: Any, place: int, 
         best, _, labels, _ = pricing.lead(leaders, high)
         tile = _next_candidate(screen, place, other + 1, limit)
     return simd.highest(pricing.cheapest(best, labels)[1])
+
+
+@inlined
+def _decide(table: Table, prices: Prices, screen: Screen, scratch: Scratch, at: Any, place: Any) -> None:
+    """Turn a row's two lowest bounds into bounds on whole costs, and settle it if they overlap."""
+    (picks, ranks), low, high = scratch, 1 - screen.rounding, 1 + screen.rounding
+    label, square = np.uint64(np.uint32(ranks[LABEL, at])), screen.row_lengths[SQUARE, place]
+    tile, lane = label // np.uint64(LANES), label % np.uint64(LANES)
+    width = 4 * screen.error * screen.row_lengths[UNIT, place] * screen.lengths[tile, UNIT, lane]
+    width += 2 * NORM_ROUNDING * screen.lengths[tile, SQUARE, lane]
+    upper = (ranks[LOWEST, at] + width + square * high) * high + screen.slack
+    lower = (ranks[SECOND, at] + square * low) * low - screen.slack
+    if not lower > upper:
+        limit = (upper + screen.slack) / low - square * low
+        ranks[LABEL, at] = _settle(
+            table, prices, screen, picks[at], np.int64(place), limit + 1e-6 * abs(limit)
+        )
+        upper, lower = 1.0, 0.0  # so that the next pass looks at the row again
+    ranks[LOWEST, at], ranks[SECOND, at] = upper, lower
 
 
 @inlined
@@ -240,7 +259,7 @@ def rank(table: Table, prices: Prices, screen: Screen, scratch: Scratch, count: 
     """As `pricing.rank`, but the lowest cost is an upper bound, and the second lowest a lower bound."""
     picks, ranks = scratch
     picks[count : count + ROWS] = picks[0]
-    step, low, high = len(screen.row_pairs), 1 - screen.rounding, 1 + screen.rounding
+    step = len(screen.row_pairs)
     for first in range(0, count, step):
         size = min(step, count - first)
         padded = (size + ROWS - 1) // ROWS * ROWS
@@ -252,15 +271,4 @@ def rank(table: Table, prices: Prices, screen: Screen, scratch: Scratch, count: 
                 leaders = pricing.lead(leaders, _load_tile(screen.lower, (at, at + 1, at + 2, at + 3), tile))
             pricing.record(leaders, ranks, first + at, True)
         for place in range(size):
-            at = np.uint64(first + place)
-            label, square = np.uint64(np.uint32(ranks[LABEL, at])), screen.row_lengths[SQUARE, place]
-            tile, lane = label // np.uint64(LANES), label % np.uint64(LANES)
-            width = 4 * screen.error * screen.row_lengths[UNIT, place] * screen.lengths[tile, UNIT, lane]
-            width += 2 * NORM_ROUNDING * screen.lengths[tile, SQUARE, lane]
-            upper = (ranks[LOWEST, at] + width + square * high) * high + screen.slack
-            lower = (ranks[SECOND, at] + square * low) * low - screen.slack
-            if not lower > upper:
-                limit = (upper + screen.slack) / low - square * low
-                ranks[LABEL, at] = _settle(table, prices, screen, picks[at], place, limit + 1e-6 * abs(limit))
-                upper, lower = 1.0, 0.0  # so that the next pass looks at the row again
-            ranks[LOWEST, at], ranks[SECOND, at] = upper, lower
+            _decide(table, prices, screen, scratch, np.uint64(first + place), np.uint64(place))

@@ -6,47 +6,45 @@ import pytest
 
 from gpuclust.backends.contract import Backend
 from gpuclust.backends.selection import select_backend
+from tests.simulator import driver, simulated_gpu
 
-DEVICES = [
-    "numpy",
-    pytest.param("emulated", marks=pytest.mark.emulated),
-    pytest.param("gpu", marks=pytest.mark.gpu),
-]
+driver.install()  # before anything imports CuPy. The machine still has no GPU until a test asks for one.
+
+BACKENDS = ["numpy", pytest.param("cupy", marks=pytest.mark.gpu)]
+
+
+@pytest.fixture(autouse=True)
+def _gpu(request):
+    """A test marked `gpu` gets the real GPU, or else a simulated one."""
+    if request.node.get_closest_marker("gpu") and not driver.has_real_gpu():
+        request.getfixturevalue("device")
+
+
+@pytest.fixture
+def device():
+    """A simulated GPU, which keeps records. Beside a real one, the test skips."""
+    with simulated_gpu() as simulated:
+        yield simulated
+
+
+@pytest.fixture(params=BACKENDS)
+def backend_name(request):
+    return request.param
+
+
+@pytest.fixture(params=[*BACKENDS, "plain-numpy", pytest.param("plain-cupy", marks=pytest.mark.gpu)])
+def backend(request):
+    """Each tuned backend, and the plain contract on its arrays."""
+    tuned = select_backend(request.param.removeprefix("plain-"), cells=0)
+    return Backend(tuned.xp) if request.param.startswith("plain-") else tuned
 
 
 @contextmanager
 def running_on(device):
-    """Yield the `backend=` argument that reaches this device."""
-    if device == "gpu":
-        from gpuclust.backends.cupy.probe import unavailable_reason
+    from tests.standins import emulated_cupy
 
-        if reason := unavailable_reason():
-            pytest.skip(reason)
-    if device == "emulated":
-        from tests.standins import emulated_cupy
     with emulated_cupy() if device == "emulated" else nullcontext():
         yield "numpy" if device == "numpy" else "cupy"
-
-
-@pytest.fixture(params=DEVICES)
-def backend_name(request):
-    with running_on(request.param) as name:
-        yield name
-
-
-@pytest.fixture(
-    params=[
-        *DEVICES,
-        "plain-numpy",
-        pytest.param("plain-emulated", marks=pytest.mark.emulated),
-        pytest.param("plain-gpu", marks=pytest.mark.gpu),
-    ]
-)
-def backend(request):
-    """Each tuned backend, and the plain contract on its arrays."""
-    with running_on(request.param.removeprefix("plain-")) as name:
-        tuned = select_backend(name, cells=0)
-        yield Backend(tuned.xp) if request.param.startswith("plain-") else tuned
 
 
 @pytest.fixture(scope="session")
@@ -58,10 +56,10 @@ def uci_dir():
 
 
 @pytest.hookimpl(wrapper=True)
-def pytest_runtest_makereport(item):
-    """Under GPUCLUST_NO_SKIPS, which CI sets, only a test that needs a GPU may skip."""
+def pytest_runtest_makereport():
+    """Under GPUCLUST_NO_SKIPS, which CI sets, no test may skip."""
     report = yield
     skipped = report.skipped and not hasattr(report, "wasxfail")
-    if skipped and os.environ.get("GPUCLUST_NO_SKIPS") and not item.get_closest_marker("gpu"):
+    if skipped and os.environ.get("GPUCLUST_NO_SKIPS"):
         report.outcome, report.longrepr = "failed", f"Skipped where nothing may skip: {report.longrepr}"
     return report

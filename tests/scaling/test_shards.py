@@ -13,7 +13,7 @@ from gpuclust.estimators.sources import pieces
 from gpuclust.estimators.sources.pieces import InPieces
 from gpuclust.table.options import ColumnOptions
 from tests.scaling.tables import SPLITS, assert_same_fit, awkward_table, cut
-from tests.standins import emulated_cupy
+from tests.simulator import simulated_gpu
 
 
 def in_pieces(table, shares=SPLITS["16"]):
@@ -78,14 +78,13 @@ def test_a_memo_neither_travels_nor_serves_two_tasks_at_once():
     assert len(pickle.dumps(shard)) < len(fresh) + len(table)
 
 
-@pytest.mark.emulated
 @pytest.mark.parametrize(("free_bytes", "all_stay"), [(2**30, True), (1_000_000, False)])
 def test_shards_share_a_gpu_that_may_not_hold_them_all(monkeypatch, free_bytes, all_stay):
     monkeypatch.setattr("gpuclust.core.sampling.SAMPLE_ROWS", 1000)  # in proportion to the device
     table = awkward_table(45_000)
     expected = KPrototypes(3, n_init=1, max_iter=1).fit(table)
     source = in_pieces(table, [*np.arange(1, 29) / 30])  # the last is too large to visit in one go
-    with emulated_cupy(free_bytes=free_bytes):
+    with simulated_gpu(memory=free_bytes):
         model = KPrototypes(3, n_init=1, max_iter=1, backend="cupy").fit(source)
         shards = source.encode_for_fit(ColumnOptions(), "cupy").table
         shards.assign(model._model.costs())

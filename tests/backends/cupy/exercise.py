@@ -1,7 +1,7 @@
 """Takes every kernel down every path on small cases, for a sanitizer to watch.
 
 ``python -m tests.backends.cupy.exercise`` runs on the GPU, as compute-sanitizer needs.
-``... exercise emulated [RIGHT WRONG]`` runs on the CPU, with a bug planted by replacing that CUDA text.
+``... exercise fibers [RIGHT WRONG]`` runs on the CPU, with a bug planted by replacing that CUDA text.
 """
 
 import sys
@@ -14,7 +14,6 @@ from gpuclust.backends.contract import Memo
 from gpuclust.backends.cupy import launch
 from gpuclust.backends.cupy.backend import CupyBackend
 from tests.backends.test_contract import random_case
-from tests.standins import emulated_cupy
 
 # (rows, numeric columns, levels, k), with shares. 4i + 3 rows get weights and missing cells.
 CASES = [
@@ -63,9 +62,11 @@ def main(device="gpu", right="", wrong=""):
         cupy.cuda.set_allocator(None)  # in a pool, an overrun would land in memory that is ours
         all_results(CupyBackend())
         return
+    from tests.simulator.fibers import on_fibers
+
     source = launch.source
     launch.source = lambda file: source(file).replace(right, wrong)
-    with emulated_cupy():
+    with on_fibers():
         all_results(CupyBackend())
 
 

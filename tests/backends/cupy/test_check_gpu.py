@@ -13,7 +13,7 @@ import pytest
 from gpuclust.backends.cupy.backend import CupyBackend
 from scripts import check_gpu
 from scripts.benchmarks import gpu
-from tests.standins import emulated_cupy
+from tests.simulator import simulated_gpu
 
 
 def test_without_a_gpu_it_says_why_and_writes_nothing(tmp_path):
@@ -38,9 +38,8 @@ def test_each_timing_runs_at_toy_size(device, monkeypatch, capsys, name):
     assert {type(met) for met in result["met"].values()} == {bool}
 
 
-@pytest.mark.emulated
 def test_a_timing_too_large_for_the_card_is_skipped(capsys):
-    with emulated_cupy(free_bytes=1000):
+    with simulated_gpu(memory=1000):
         gpu.main("block sums")
     assert "skipped" in json.loads(capsys.readouterr().out)
 
@@ -65,7 +64,7 @@ def test_the_report_names_the_card_and_every_check(device, monkeypatch, tmp_path
     monkeypatch.setattr(check_gpu.shutil, "which", str)
     assert check_gpu.main(["-o", str(tmp_path / "new" / "gpu.json")]) == code
     report = json.loads((tmp_path / "new" / "gpu.json").read_text())
-    assert report["device"].startswith("CPU emulator")
+    assert report["device"].startswith("Simulated GPU")
     assert list(report["checks"]) == [*gpu.TIMINGS, "tests", *check_gpu.SANITIZER_TOOLS]
 
 

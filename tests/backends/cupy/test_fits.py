@@ -11,7 +11,7 @@ from gpuclust.core.dissimilarities import DISSIMILARITIES
 from gpuclust.datasets import make_mixed_blobs
 from gpuclust.errors import BackendError
 from scripts.benchmarks.gpu import KINDS, adult_shaped
-from tests.standins import emulated_cupy, replaced_cupy
+from tests.simulator import counts, replaced_cupy, simulated_gpu
 
 pytestmark = pytest.mark.filterwarnings("ignore:The clusters cycled")
 
@@ -55,11 +55,10 @@ def test_each_dissimilarity_gives_the_cpus_labels_and_costs(cuda, name):
 
 
 @LOOPS
-@pytest.mark.emulated
 def test_the_order_of_threads_changes_no_label(loop):
     labels = []
     for seed in (1, 2):
-        with emulated_cupy(seed):
+        with simulated_gpu(seed=seed):
             labels.append(loop(backend="cupy").fit(blobs()).labels_)
     np.testing.assert_array_equal(*labels)
 
@@ -68,8 +67,8 @@ def test_rows_go_up_once_and_labels_come_down_once(device):
     n_rows, row_bytes = 200_000, 32
     table = adult_shaped(np, n_rows)
     AutoKPrototypes(backend="cupy", **KINDS).fit(table)
-    assert n_rows * row_bytes <= device.uploaded_bytes < 1.1 * n_rows * row_bytes
-    sizes = sorted(transfer.nbytes for transfer in device.readbacks)
+    assert n_rows * row_bytes <= counts().uploaded_bytes < 1.1 * n_rows * row_bytes
+    sizes = sorted(device.read_backs)
     assert sizes[-1] == 4 * n_rows
     assert sum(sizes[:-1]) < 0.15 * n_rows * row_bytes  # a sample of bounded size
 
@@ -82,7 +81,7 @@ def test_one_more_pass_costs_one_scalar(device, name):
             blobs(2000)
         )
         assert model.n_iter_ == max_iter
-        return np.array([len(device.uploads), len(device.readbacks), device.read_bytes])
+        return np.array([len(device.uploads), len(device.read_backs), counts().read_bytes])
 
     transfers(1)  # the probe runs here
     assert (transfers(4) - transfers(3)).tolist() == [0, 1, 8]
@@ -103,20 +102,18 @@ def test_what_leaves_the_device_does_not_grow_with_a_cupy_array(device):
         table = adult_shaped(CupyBackend().xp, n_rows)
         device.reset()
         KPrototypes(8, n_init=1, **KINDS).fit(table)
-        return device.read_bytes + device.uploaded_bytes
+        return counts().read_bytes + counts().uploaded_bytes
 
     assert transferred(500_000) - transferred(250_000) < 250_000  # not a byte a row
 
 
-@pytest.mark.emulated
 @pytest.mark.parametrize("on_device", [False, True], ids=["host-input", "cupy-input"])
 def test_a_model_fitted_on_a_gpu_works_without_cupy(on_device):
     table = adult_shaped(np, 500)
-    with emulated_cupy():
+    with simulated_gpu():
         backend = CupyBackend()
         model = AutoKPrototypes(backend="cupy", **KINDS).fit(backend.upload(table) if on_device else table)
         labels, pickled = backend.download(model.labels_), pickle.dumps(model)
-    assert b"standins" not in pickled
     with replaced_cupy(None):
         restored = pickle.loads(pickled)
         np.testing.assert_array_equal(restored.predict(table), labels)

@@ -6,7 +6,7 @@ import pytest
 from gpuclust.backends.cupy.probe import describe_device, unavailable_reason
 from gpuclust.backends.selection import LEAST_GPU_CELLS, select_backend
 from gpuclust.errors import BackendError
-from tests.standins import replaced_cupy
+from tests.simulator import replaced_cupy
 
 
 def fail(*_, **__):
@@ -21,7 +21,7 @@ def test_a_working_device_is_taken_and_named(cuda):
 
 def test_the_probe_runs_once(device):
     unavailable_reason(), unavailable_reason()
-    assert [launch.kernel for launch in device.launches] == ["count_threads"]
+    assert device.launches.count("count_threads") == 1
 
 
 def test_without_cupy_the_error_says_what_to_install_and_auto_takes_the_cpu():

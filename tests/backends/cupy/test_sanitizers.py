@@ -10,20 +10,19 @@ import pytest
 from gpuclust.backends.cupy import launch
 from gpuclust.backends.cupy.backend import CupyBackend
 from tests.backends.cupy.exercise import all_results
-from tests.standins import emulated_cupy, skip_unless_emulation_works
-from tests.standins.emulator import sanitizer_environment
-
-pytestmark = pytest.mark.emulated
+from tests.simulator import driver
+from tests.simulator.fibers import on_fibers, sanitizer_environment
 
 OVERRUN, RACE = ("address", "heap-buffer-overflow"), ("thread", "data race")
 
 
 def run_under(sanitizer, *bug):
-    skip_unless_emulation_works()
+    if reason := driver.install():
+        pytest.skip(reason)
     # ThreadSanitizer needs the address space laid out its way, which wide randomisation can prevent.
     fixed_addresses = ["setarch", "-R"] if subprocess.run(["setarch", "-R", "true"]).returncode == 0 else []
     return subprocess.run(
-        [*fixed_addresses, sys.executable, "-m", "tests.backends.cupy.exercise", "emulated", *bug],
+        [*fixed_addresses, sys.executable, "-m", "tests.backends.cupy.exercise", "fibers", *bug],
         cwd=Path(__file__).parents[3],
         env=sanitizer_environment(sanitizer),
         capture_output=True,
@@ -57,7 +56,7 @@ def test_a_sanitizer_finds_a_planted_bug(check, right, wrong):
 
 def results_with(seed=0, right="", wrong=""):
     source = launch.source
-    with emulated_cupy(seed), pytest.MonkeyPatch.context() as patch:
+    with on_fibers(seed=seed), pytest.MonkeyPatch.context() as patch:
         patch.setattr(launch, "source", lambda file: source(file).replace(right, wrong))
         return all_results(CupyBackend())
 

@@ -1,4 +1,4 @@
-"""Tables larger than the emulated device, which refuses to allocate past its capacity."""
+"""Tables larger than the simulated device, which refuses to allocate past its capacity."""
 
 from types import SimpleNamespace
 
@@ -11,26 +11,25 @@ from gpuclust.backends.cupy.backend import CupyBackend
 from gpuclust.backends.cupy.streaming import StreamedPartition, free_bytes, place
 from scripts.benchmarks.gpu import KINDS, adult_shaped
 from tests.backends.test_contract import random_case
-from tests.standins import emulated_cupy
+from tests.simulator import simulated_gpu
 
 SHAPE = (20_003, 6, (5, 9), 4)  # with weights, a row is 34 bytes
 
 
-@pytest.mark.emulated
 @pytest.mark.parametrize(
     ("capacity", "least", "most"), [(10**7, 0, 0), (1_200_000, 0, 0), (500_000, 0.4, 0.6)]
 )
 def test_only_the_rows_that_do_not_fit_go_up_for_each_pass(capacity, least, most):
     rows, layout, costs = random_case(SHAPE, shared=False)
-    with emulated_cupy(free_bytes=capacity) as device:
+    with simulated_gpu(memory=capacity) as device:
         backend = CupyBackend()
         table, costs = place(backend, layout, rows), backend.upload(costs)
         table.assign(costs)
         device.reset()
         table.assign(costs)
     assert (len(table.parts) == 1) == (capacity == 10**7)
-    assert least <= device.uploaded_bytes / (34 * len(rows)) <= most
-    assert not device.readbacks
+    assert least <= sum(device.uploads) / (34 * len(rows)) <= most
+    assert not device.read_backs
 
 
 @pytest.mark.parametrize("on_device", [False, True], ids=["host-rows", "device-rows"])
@@ -46,7 +45,6 @@ def test_a_streamed_pass_equals_a_resident_one(cuda, monkeypatch, on_device):
         assert streamed.shared_cost == resident.shared_cost
 
 
-@pytest.mark.emulated
 @pytest.mark.parametrize("weighted", [False, True], ids=["plain", "weighted"])
 @pytest.mark.parametrize(
     "estimator", [AutoKPrototypes(**KINDS), KPrototypes(8, n_init=1, **KINDS)], ids=["auto", "8"]
@@ -55,20 +53,19 @@ def test_a_table_larger_than_the_device_gets_the_same_labels(estimator, weighted
     table = adult_shaped(np, 200_000)
     weights = np.arange(len(table)) % 4 if weighted else None
     labels = estimator.set_params(backend="numpy").fit(table, sample_weight=weights).labels_
-    with emulated_cupy(free_bytes=len(table) * 32 * 3 // 4):
+    with simulated_gpu(memory=len(table) * 32 * 3 // 4):
         estimator.set_params(backend="cupy").fit(table, sample_weight=weights)
         np.testing.assert_array_equal(estimator.labels_, labels)
         np.testing.assert_array_equal(estimator.predict(table), labels)
 
 
-@pytest.mark.emulated
 @pytest.mark.parametrize("capacity", [8_000_000, 40_000_000], ids=["streamed", "resident"])
 def test_transform_may_be_larger_than_the_device(capacity):
     table = adult_shaped(np, 200_000)
     model = KPrototypes(32, n_init=1, max_iter=1, backend="numpy", **KINDS).fit(table[:2000])
     expected = model.transform(table)
     assert expected.nbytes > capacity
-    with emulated_cupy(free_bytes=capacity):
+    with simulated_gpu(memory=capacity):
         np.testing.assert_array_equal(model.set_params(backend="cupy").transform(table), expected)
 
 

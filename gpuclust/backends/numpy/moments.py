@@ -27,7 +27,7 @@ def _round(e: Emitter, values: Any, longs: Any) -> Any:
     return build.add(high_part, build.sub(build.bitcast(low, longs), fine_bits))
 
 
-def _adder(width: int) -> Any:
+def _adder(width: int, powers: int) -> Any:
     floats, doubles, longs = (ir.VectorType(kind, width) for kind in (ir.FloatType(), ir.DoubleType(), _LONG))
 
     @operation(types.none)
@@ -42,7 +42,7 @@ def _adder(width: int) -> Any:
         terms = build.insert_element(ir.Constant(doubles, None), weight, INT(0))
         terms = build.shuffle_vector(terms, terms, ir.Constant(ir.VectorType(INT, width), None))
         at, r = build.add(first, _LONG(1)), build.extract_value(numbers.array.shape, 0)
-        for _ in ("sums", "squares"):
+        for _ in range(powers):
             terms, at = build.fmul(terms, values), build.add(at, r)
             rounded = _round(e, build.fmul(terms, load(units, at, doubles)), longs)
             totals = build.add(load(line, at, longs), rounded)
@@ -51,21 +51,25 @@ def _adder(width: int) -> Any:
     return add_columns
 
 
-_add_eight, _add_four, _add_two, _add_one = map(_adder, (8, 4, 2, 1))
+def _row_adder(powers: int) -> Any:
+    eight, four, two, one = (_adder(width, powers) for width in (8, 4, 2, 1))
+
+    @inlined
+    def add_row(numbers: Array, weight: float, units: Array, line: Array) -> None:
+        """No masks: a load must wait until a masked store to its cells has reached the cache."""
+        r = len(numbers)
+        for first in range(0, r - 7, 8):
+            eight(numbers, first, weight, units, line)
+        if r & 4:
+            four(numbers, r & -8, weight, units, line)
+        if r & 2:
+            two(numbers, r & -4, weight, units, line)
+        if r & 1:
+            one(numbers, r - 1, weight, units, line)
+
+    return add_row
 
 
-@inlined
-def add(numbers: Array, weight: float, units: Array, line: Array) -> None:
-    """Add a row's `numbers` to a tally's `line`. NaN adds nothing.
-
-    It uses no masks, because a load must wait until a masked store to its cells has reached the cache.
-    """
-    r = len(numbers)
-    for first in range(0, r - 7, 8):
-        _add_eight(numbers, first, weight, units, line)
-    if r & 4:
-        _add_four(numbers, r & -8, weight, units, line)
-    if r & 2:
-        _add_two(numbers, r & -4, weight, units, line)
-    if r & 1:
-        _add_one(numbers, r - 1, weight, units, line)
+# ``add(numbers, weight, units, line)`` adds a row to the sums and squares of a line. NaN adds nothing.
+add = _row_adder(powers=2)
+add_sums = _row_adder(powers=1)

@@ -44,7 +44,7 @@ def _weight(table: Table, row: int) -> Any:
 
 
 @inlined
-def _tally_row(table: Table, row: Any, weight: float, units: Array, tally: Array, label: Any) -> None:
+def tally_row(table: Table, row: Any, weight: float, units: Array, tally: Array, label: Any) -> None:
     """Add a row to its cluster's line. Rounding is symmetric, so a negative weight takes it out exactly."""
     r = table.numbers.shape[1]
     count = np.int64(np.rint(weight * units[0]))
@@ -97,8 +97,8 @@ def _move_rows(
     for at in range(np.int64(moved)):
         row, label = picks[at], np.uint32(ranks[LABEL, at])
         if labels[row] != UNASSIGNED:
-            _tally_row(table, row, -_weight(table, row), units, changes, np.uint32(labels[row]))
-        _tally_row(table, row, _weight(table, row), units, changes, label)
+            tally_row(table, row, -_weight(table, row), units, changes, np.uint32(labels[row]))
+        tally_row(table, row, _weight(table, row), units, changes, label)
         labels[row] = label
     return int(np.int64(moved))
 
@@ -170,4 +170,4 @@ def costs(table: Table, prices: Prices, padded_costs: Array, start: int, stop: i
 @kernel
 def accumulate(table: Table, labels: Array, units: Array, tally: Array, start: int, stop: int) -> None:
     for row in range(start, stop):
-        _tally_row(table, np.uint64(row), _weight(table, row), units, tally, np.uint32(labels[row]))
+        tally_row(table, np.uint64(row), _weight(table, row), units, tally, np.uint32(labels[row]))

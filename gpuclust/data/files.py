@@ -16,8 +16,8 @@ from gpuclust.files.batches import STRING, UNNAMED_INDEX, Batch, Origin, ReadOpt
 from gpuclust.files.formats import Keys
 from gpuclust.files.reading import read
 from gpuclust.files.source import ByteSource, read_failures
+from gpuclust.table.formats import read_numbers
 from gpuclust.table.frames import as_table
-from gpuclust.table.reading import read_numbers
 
 BATCH_BYTES = 2**26
 PROBE_ROWS = 1000  # that show how much memory a row takes

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from gpuclust.core.statistics import Statistics, ratio
 from gpuclust.report import text
-from gpuclust.table.cells import Cells, as_objects, as_times, spell
 from gpuclust.table.schema import Column, Schema
+from gpuclust.table.values import Cells, as_objects, as_times, spell
 
 Floats: TypeAlias = NDArray[np.float64]
 
@@ -94,24 +94,24 @@ class NumberContrast:
 
     @property
     def spread(self) -> float:
-        assert self.column.ruler is not None
-        return min(self.sd * self.column.ruler.spread, 1e308)
+        assert self.column.scaler is not None
+        return min(self.sd * self.column.scaler.spread, 1e308)
 
     def decode(self, scaled: Floats) -> Floats:
-        assert self.column.ruler is not None
-        return self.column.ruler.decode(scaled)
+        assert self.column.scaler is not None
+        return self.column.scaler.decode(scaled)
 
     def measured(self, cells: Cells, members: list[NDArray[np.intp]]) -> "NumberContrast":
         """With quartiles of these rows, and with what clipping took from their means put back.
 
         So a sample only estimates the part of a mean that the model does not already know exactly.
         """
-        assert self.column.ruler is not None
+        assert self.column.scaler is not None
         numbers = self.column.numbers(cells)
         values = np.where(numbers.present(), numbers.values, np.nan).astype(np.float64)
         means, quartiles = self.means.copy(), self.quartiles.copy()
         with np.errstate(over="ignore", invalid="ignore"):
-            limits = self.decode(np.array([self.column.ruler.low, self.column.ruler.high]))
+            limits = self.decode(np.array([self.column.scaler.low, self.column.scaler.high]))
             for line, group in enumerate([*(values[rows] for rows in members), values]):
                 if len(group := np.sort(group[~np.isnan(group)])):
                     means[line] += (group - group.clip(*limits)).mean()
@@ -132,13 +132,13 @@ class NumberContrast:
         column = self.column
         if column.levels is not None:
             return column.levels.decode(np.nan_to_num(np.rint(values), nan=-1).astype(int).tolist())
-        if column.kind == "date" and column.reading is not None:
-            return list(as_times(np.rint(values * 86_400) / 86_400, "date", column.reading.zone))
+        if column.kind == "date" and column.format is not None:
+            return list(as_times(np.rint(values * 86_400) / 86_400, "date", column.format.zone))
         return list(values.tolist())
 
     def show(self, value: float) -> str:
         if self.column.kind == "numeric" or np.isnan(value):
-            in_seconds = self.column.reading is not None and self.column.reading.form == "duration"
+            in_seconds = self.column.format is not None and self.column.format.form == "duration"
             return text.number(value, self.spread) + (" s" if in_seconds and not np.isnan(value) else "")
         (own,) = self.in_own_type(np.array([value]))
         if self.column.kind == "ordinal":
@@ -265,8 +265,8 @@ def find_contrasts(schema: Schema, clusters: Statistics, used: bool) -> list[Con
     unknown = np.full((lines.k, 3), np.nan)
     contrasts: list[Contrast] = []
     for column, present, scaled, sd in zip(schema.numeric, lines.present.T, lines.means.T, sds, strict=True):
-        assert column.ruler is not None
-        means = np.where(present > 0, column.ruler.decode(scaled), np.nan)
+        assert column.scaler is not None
+        means = np.where(present > 0, column.scaler.decode(scaled), np.nan)
         contrasts.append(NumberContrast(column, used, present, scaled, float(sd), means, unknown))
     starts = clusters.columns.layout.level_starts
     for column, start, stop in zip(schema.categorical, starts, starts[1:], strict=False):

@@ -257,7 +257,9 @@ def _describing(model: "Model", sample: LabelledRows, options: ColumnOptions) ->
         if (place := sample.places.get(column.name)) is None:
             continue
         try:
-            alone = Table([table[place]], table.n_rows, [column.name], separator=table.separator)
+            alone = Table(
+                [table[place]].__getitem__, (table.n_rows, 1), [column.name], separator=table.separator
+            )
             schema, layout, rows, _ = fit_schema(alone, options)
         except InputError:  # an ID, free text, or cells that can be read in two ways
             continue

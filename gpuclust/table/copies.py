@@ -5,94 +5,87 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from gpuclust.table.calibration import Sample
+from gpuclust.table.distributions import Distributions
+from gpuclust.table.values import Floats
 
 COPY_CORRELATION = 0.99
 FEWEST_ROWS = 20  # fewer can agree by chance
 SCREEN_ROWS = 256
-SCREEN_QUANTILES = 32
+SCREEN_COLUMNS = 512
 SCREEN_CORRELATION = 0.9
 CLOSE_CORRELATION = 0.988
-SCREEN_COLUMNS = 512
 
 
-def find_copies(samples: Sequence[Sample], droppable: Sequence[bool]) -> dict[int, tuple[int, float]]:
-    """For each near copy, the earlier column that it repeats and their correlation."""
-    if len(samples) < 2 or not any(droppable[1:]) or len(samples[0].numbers) < FEWEST_ROWS:
+def find_copies(
+    found: Distributions, lines: Sequence[int], droppable: Sequence[bool]
+) -> dict[int, tuple[int, float]]:
+    """For each near copy among these distributions, the earlier one that it repeats and their correlation."""
+    n_rows = found.cells.shape[1]
+    if not any(droppable[1:]) or n_rows < FEWEST_ROWS:
         return {}
-    step = max(1, len(samples[0].numbers) // SCREEN_ROWS)
-    suspects = _screen(samples, step, SCREEN_CORRELATION)
-    if sum(map(len, suspects.values())) > len(samples):  # too many to try one by one
-        suspects = _screen(samples, 1, CLOSE_CORRELATION)
+    chosen = np.array(lines)
+    # A few rows are screened without their extremes, which could hide a copy there or fake many.
+    places = np.array([found.counts // 20, found.counts - 1 - found.counts // 20])
+    first, last = found.at(places)[:, chosen, None]
+    some = found.cells[chosen, :: max(1, n_rows // SCREEN_ROWS)]
+    some = np.where(first < last, some.clip(first, last), some)
+    suspects = _screen(found.tamed(some, chosen), SCREEN_CORRELATION)
+    if sum(map(len, suspects.values())) > len(chosen):  # too many to try one by one
+        suspects = _screen(found.tamed(found.cells[chosen], chosen), CLOSE_CORRELATION)
     copies: dict[int, tuple[int, float]] = {}
-    for column, others in suspects.items():
-        for earlier in others.tolist() if droppable[column] else ():
-            if earlier not in copies and (found := _correlation(samples[earlier], samples[column])):
-                copies[column] = earlier, found
+    for at, others in suspects.items():
+        for earlier in chosen[others].tolist() if droppable[at] else ():
+            if earlier not in copies and (correlation := _correlation(found, earlier, lines[at])):
+                copies[lines[at]] = earlier, correlation
                 break
     return copies
 
 
-def _screen(samples: Sequence[Sample], step: int, least: float) -> dict[int, NDArray[np.int32]]:
-    """For each column, the earlier ones whose ranks in every `step`-th row correlate with its own."""
-    shape = len(samples), len(samples[0].numbers.values[::step])
-    ranks, present = np.empty(shape, np.float32), np.empty(shape, np.bool_)
-    for line, sample in enumerate(samples):
-        numbers = sample.numbers.take(slice(None, None, step))
-        quantiles = sample.sorted[:: 1 if step == 1 else max(1, len(sample.sorted) // SCREEN_QUANTILES)]
-        below, up_to = (quantiles.searchsorted(numbers.values, side) for side in ("left", "right"))
-        ranks[line], present[line] = below + up_to, numbers.present()
-    ranks *= present
-    ranks -= ranks.sum(axis=1, keepdims=True) / np.maximum(1, present.sum(axis=1, keepdims=True))
-    ranks *= present
-    suspects = {}
-    for start in range(0, len(samples), SCREEN_COLUMNS):
-        stop = start + SCREEN_COLUMNS
-        close = np.tril(_correlated(ranks[:stop], present[:stop], start, least), start - 1)
+def _screen(values: Floats, least: float) -> dict[int, NDArray[np.intp]]:
+    """For each line, the earlier ones that go along with it, over the rows that both have."""
+    present = ~np.isnan(values)
+    if not (complete := present.all()):
+        values = np.where(present, values, 0.0)
+    values -= values.sum(axis=1, keepdims=True) / np.maximum(1, present.sum(axis=1, keepdims=True))
+    values *= present
+    values /= np.maximum(np.sqrt(np.vecdot(values, values)), 1e-300)[:, None]
+    units, suspects = values.astype(np.float32), {}
+    for start in range(0, len(units), SCREEN_COLUMNS):
+        own, earlier = slice(start, start + SCREEN_COLUMNS), slice(start + SCREEN_COLUMNS)
+        norms: float | NDArray[np.float32] = 1.0
+        if not complete:
+            squares, marks = units[earlier] ** 2, present[earlier].astype(np.float32)
+            norms = (squares[own] @ marks.T) * (marks[own] @ squares.T)
+        close = np.tril((units[own] @ units[earlier].T) ** 2 > least**2 * norms, start - 1)
         for offset in np.flatnonzero(close.any(axis=1)).tolist():
-            suspects[start + offset] = np.flatnonzero(close[offset]).astype(np.int32)
+            suspects[start + offset] = np.flatnonzero(close[offset])
     return suspects
 
 
-def _correlated(
-    ranks: NDArray[np.float32], present: NDArray[np.bool_], start: int, least: float
-) -> NDArray[np.bool_]:
-    """Which columns from `start` on go along with which others, over the rows that both have."""
-    products, squares = ranks[start:] @ ranks.T, ranks * ranks
-    if present.all():
-        norms = np.outer(squares[start:].sum(axis=1), squares.sum(axis=1))
-    else:
-        marks = present.astype(np.float32)
-        norms = (squares[start:] @ marks.T) * (marks[start:] @ squares.T)
-    close: NDArray[np.bool_] = products * products > least**2 * norms
-    return close
-
-
-def _correlation(first: Sample, second: Sample) -> float:
+def _correlation(found: Distributions, first: int, second: int) -> float:
     """The correlation if it is that of a copy, in values and in ranks, else 0."""
-    both = first.numbers.present() & second.numbers.present()
+    pair = found.tamed(found.cells[[first, second]], [first, second])
+    both = ~np.isnan(pair).any(axis=0)
     # A column that fills many of the other's gaps is more than a copy.
-    if np.count_nonzero(both) < max(FEWEST_ROWS, len(second.sorted) / 2):
+    if np.count_nonzero(both) < max(FEWEST_ROWS, found.counts[second] / 2):
         return 0.0
-    weights = np.ones(np.count_nonzero(both)) if first.row_weights is None else first.row_weights[both]
-    pair = [sample.tamed(sample.numbers.values[both]) for sample in (first, second)]
-    found = _pearson(pair, weights)
-    if abs(found) < COPY_CORRELATION:
+    pair = pair[:, both]
+    weights = np.ones(pair.shape[1]) if found.row_weights is None else found.row_weights[both]
+    if abs(correlation := _pearson(pair, weights)) < COPY_CORRELATION:
         return 0.0
-    return (
-        found if abs(_pearson([_ranks(each, weights) for each in pair], weights)) >= COPY_CORRELATION else 0.0
-    )
+    ranks = np.array([_ranks(each, weights) for each in pair])
+    return correlation if abs(_pearson(ranks, weights)) >= COPY_CORRELATION else 0.0
 
 
-def _pearson(pair: Sequence[NDArray[np.float64]], weights: NDArray[np.float64]) -> float:
+def _pearson(pair: Floats, weights: Floats) -> float:
     shares = weights / weights.sum()
     x, y = (values - shares @ values for values in pair)
     norm = np.sqrt(shares @ (x * x)) * np.sqrt(shares @ (y * y))
     return float(shares @ (x * y) / norm) if norm else 0.0
 
 
-def _ranks(values: NDArray[np.float64], weights: NDArray[np.float64]) -> NDArray[np.float64]:
+def _ranks(values: Floats, weights: Floats) -> Floats:
     groups = np.unique(values, return_inverse=True)[1]
     sizes = np.bincount(groups, weights)
-    ranks: NDArray[np.float64] = (np.cumsum(sizes) - sizes / 2)[groups]
+    ranks: Floats = (np.cumsum(sizes) - sizes / 2)[groups]
     return ranks

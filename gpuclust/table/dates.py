@@ -2,14 +2,13 @@
 
 import re
 from collections.abc import Iterable
-from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow.compute as pc
 
-from gpuclust.errors import InputError
-from gpuclust.table.cells import Numbers
+from gpuclust.errors import Argument, InputError
+from gpuclust.table.values import Numbers, Strings
 
 ISO = "ISO8601"
 
@@ -37,7 +36,7 @@ def day_comes_first(date_format: str) -> bool | None:
     return None
 
 
-def parse_dates(text: Any, date_format: str) -> Numbers:
+def parse_dates(text: Strings, date_format: str) -> Numbers:
     """Cells in another format are missing, but for ISO dates, which cannot be misread."""
     cells = np.asarray(pc.utf8_trim_whitespace(text))
     days = np.full(len(cells), np.nan)
@@ -50,14 +49,14 @@ def parse_dates(text: Any, date_format: str) -> Numbers:
             try:
                 times = pd.to_datetime(cells[unread], format=each, errors="coerce", utc=True, cache=False)
             except (ValueError, re.error) as error:
-                raise InputError(f"date_format {date_format!r} cannot be used: {error}") from None
+                raise InputError(Argument("date_format", date_format), f" cannot be used: {error}") from None
             found = Numbers.of_times(np.asarray(times.tz_convert(None))).values
             days[unread] = found - CENTURY * (found >= YEAR_2040) if "%y" in each else found
     days[(cells == "now") | (cells == "today")] = np.nan
     return Numbers(days, form="date")
 
 
-def parse_durations(text: Any) -> Numbers:
+def parse_durations(text: Strings) -> Numbers:
     text = pc.replace_substring_regex(pc.utf8_trim_whitespace(text), r"^(\d+:\d\d)$", r"\1:00")
     cells = np.where(pc.match_substring_regex(text, f"^(?:{DURATION.pattern})$"), text, "NaT")
     return Numbers.of_times(np.asarray(pd.to_timedelta(cells, errors="coerce")))

@@ -1,27 +1,110 @@
-"""Filling `Rows` from a table's columns, a cache-sized tile at a time."""
+"""Filling `Rows` from a table's columns, and the notes on what that met. Notes on batches add up."""
 
 import math
-from collections.abc import Sequence
-from itertools import pairwise
+import operator
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from gpuclust.backends.arrays import Array, Rows, code_dtype
-from gpuclust.table.cells import Labels, Numbers, to_host
-from gpuclust.table.column import Column
+from gpuclust.table.columns import Column, Positions
+from gpuclust.table.formats import Conventions, Format
 from gpuclust.table.frames import Table
 from gpuclust.table.levels import MISSING, UNSEEN
-from gpuclust.table.notes import FAR_RANGES, Counts, Notes
-from gpuclust.table.reading import Habits, Reading
-from gpuclust.table.ruler import shifted
-from gpuclust.table.survey import map_columns
+from gpuclust.table.matrices import LINE_COLUMNS, blocks_of, copy_columns, map_table, standardize, tiles
+from gpuclust.table.scaling import Scaler
+from gpuclust.table.values import LONG_INTEGER, Cells, Labels, Numbers, to_host
 
-TILE_CELLS = 2**17
-DEVICE_TILE_CELLS = 2**25
-GROUP_COLUMNS = 16  # float32 numbers in a cache line
-HABIT_ROWS = 256
+CONVENTION_ROWS = 256
+
+DRIFT_CELLS = 20  # fewer say nothing of a mean or a spread
+DRIFT_SHIFT = 2.0  # training sds
+DRIFT_SPREAD = (1 / 50, 3.0)  # ratios to the training sd
+FAR_RANGES = 3.0  # a value is far when it lies this many training ranges outside that range
+FAR_SHARE = 0.01
+
+
+class Counts(NamedTuple):
+    """One column's cells.
+
+    Attributes
+    ----------
+    missing : includes the infinite and the unreadable.
+    measured : the numbers that were compared with training; none in a fit.
+    far : those that lie far outside the training range.
+    shift, square : their sum and sum of squares, in training sds from the training mean.
+    """
+
+    missing: int = 0
+    infinite: int = 0
+    unreadable: int = 0
+    unseen: int = 0
+    clipped: int = 0
+    measured: int = 0
+    far: int = 0
+    shift: float = 0.0
+    square: float = 0.0
+
+    def drift(self) -> str | None:
+        """How the numbers differ from those of training, if they clearly do."""
+        if self.far > FAR_SHARE * self.measured:
+            return f"{self.far:,} of {self.measured:,} values lie far outside the training range"
+        if self.measured < DRIFT_CELLS:
+            return None
+        mean = self.shift / self.measured
+        sd = math.sqrt(max(0.0, self.square / self.measured - mean * mean))
+        if abs(mean) > DRIFT_SHIFT:
+            return f"its mean is {abs(mean):.1f} standard deviations {'higher' if mean > 0 else 'lower'}"
+        # Equal values are a filter, not a change of units. A rare tail makes a spread jump by chance.
+        if 1e-6 < sd < DRIFT_SPREAD[0] or (sd > DRIFT_SPREAD[1] and self.measured > 50 * DRIFT_CELLS):
+            return f"its spread is {sd:.2g} times that of training"
+        return None
+
+
+@dataclass(frozen=True)
+class Notes:
+    """Counts for each used column, and the number of rows in which a number was clipped."""
+
+    columns: Mapping[Hashable, Counts] = field(default_factory=dict)
+    clipped_rows: int = 0
+
+    def __add__(self, other: "Notes") -> "Notes":
+        columns = dict(self.columns)
+        for name, counts in other.columns.items():
+            columns[name] = Counts(*map(operator.add, columns.get(name, Counts()), counts))
+        return Notes(columns, self.clipped_rows + other.clipped_rows)
+
+    @property
+    def unseen(self) -> dict[Hashable, int]:
+        """The number of cells with a category that training did not have, where there are any."""
+        return self._counted("unseen")
+
+    @property
+    def drifted(self) -> dict[Hashable, str]:
+        """How each column that has drifted differs from training."""
+        return {name: how for name, counts in self.columns.items() if (how := counts.drift())}
+
+    def warnings(self) -> list[str]:
+        """One line for each kind of trouble."""
+        lines = []
+        for what, line in (
+            ("infinite", "infinite values were treated as missing"),
+            ("unreadable", "cells that could not be read as a number or date were treated as missing"),
+            ("unseen", "unseen categories favour no cluster"),
+        ):
+            if counted := self._counted(what):
+                lines.append(
+                    f"{line}: {_joined([f'{count:,} in {name!r}' for name, count in counted.items()])}"
+                )
+        if drifted := self.drifted:
+            columns = _joined([f"{name!r} ({how})" for name, how in drifted.items()])
+            lines.append(f"columns have drifted since training: {columns}")
+        return lines
+
+    def _counted(self, what: str) -> dict[Hashable, int]:
+        return {name: count for name, counts in self.columns.items() if (count := getattr(counts, what))}
 
 
 class Encoded(NamedTuple):
@@ -29,179 +112,129 @@ class Encoded(NamedTuple):
     notes: Notes
 
 
-Placed = Sequence[tuple[Column, int]]  # columns, each with its position in the table
-
-
 def encode_table(
-    table: Table, numeric: Placed, categorical: Placed, weights: Array | None, *, training: bool
+    table: Table,
+    positions: Positions,
+    numeric: Sequence[Column],
+    categorical: Sequence[Column],
+    weights: Array | None,
+    *,
+    training: bool,
 ) -> Encoded:
-    """Rows of the table, where the table is. New rows may have other formats, and may have drifted."""
-    xp, n_rows = table.xp, table.n_rows
-    habits = {} if training else _new_habits(table, numeric)
-    table.measure()
+    """Rows of these features, where the table is. New rows may have other formats, and may have drifted."""
+    xp, order = table.xp, "C" if table.xp is np else "F"  # as the kernels read them
+    conventions = {} if training or table.matrix is not None else _new_conventions(table, positions, numeric)
+    sources = map_table(
+        lambda each: each.source(table, positions, conventions.get(each.name)), numeric, table
+    )
+    scalers = [feature.scaler for feature in numeric if feature.scaler]
+    offsets = [int(each.origin) if abs(each.origin) >= LONG_INTEGER else 0 for each in scalers]
+    blocks = blocks_of(table, sources, offsets, LINE_COLUMNS)
+    parameters = xp.asarray(np.array(list(map(_parameters, scalers, offsets))).reshape(-1, 7).T.copy())
+    numbers = xp.empty((table.n_rows, len(numeric)), np.float32, order)
 
-    def read(placed: tuple[Column, int]) -> Any:
-        column, cells = placed[0], table[placed[1]]
-        if column.ruler is None:
-            return cells.labels.codes
-        numbers = column.numbers(cells, habits.get(placed[1]))
-        return numbers, numbers.extent
+    cells = map_table(lambda feature: feature.cells(table, positions), categorical, table)
+    found = map_table(lambda each: each.labels.codes, cells, table)
+    lookups, counts = _lookups(categorical, cells, training)
+    codes = xp.empty((table.n_rows, len(cells)), lookups[0].dtype if lookups else code_dtype(0), order)
 
-    found = map_columns(read, [*numeric, *categorical], table)
-    sources = [numbers for numbers, _ in found[: len(numeric)]]
-    groups = [
-        _Group(
-            table, numeric[start : start + GROUP_COLUMNS], sources[start : start + GROUP_COLUMNS], training
-        )
-        for start in range(0, len(numeric), GROUP_COLUMNS)
-    ]
-    lookups, counts = _lookups(table, categorical, training)
-    order = "C" if xp is np else "F"  # as the kernels read them
-    numbers = xp.empty((n_rows, len(numeric)), np.float32, order)
-    codes = xp.empty((n_rows, len(categorical)), lookups[0].dtype if lookups else code_dtype(0), order)
-
-    def fill(tile: slice) -> tuple[Array, Array]:
-        clipped_rows = xp.zeros(tile.stop - tile.start, np.bool_)
-        sums = xp.zeros((4, len(numeric)))
+    def fill(rows: slice) -> tuple[Array, Array]:
+        clipped_rows, sums = xp.zeros(rows.stop - rows.start, np.bool_), xp.empty((6, len(numeric)))
         with np.errstate(over="ignore", invalid="ignore"):
-            for index, group in enumerate(groups):
-                columns = slice(index * GROUP_COLUMNS, (index + 1) * GROUP_COLUMNS)
-                _transpose(group.encode(tile, clipped_rows, sums[:, columns]), numbers[tile, columns], xp)
-        block = xp.empty((len(lookups), len(clipped_rows)), codes.dtype)
-        for line, (lookup, source) in enumerate(zip(lookups, found[len(numeric) :], strict=True)):
-            if xp is np:
-                lookup.take(source[tile], out=block[line], mode="wrap")
-            else:
-                block[line] = lookup[source[tile]]
-        _transpose(block, codes[tile], xp)
+            for block in blocks:
+                own = block.columns
+                sums[:, own] = standardize(
+                    block[rows], parameters[:, own], numbers[rows, own], clipped_rows, not training
+                )
+        _encode_levels(lookups, [each[rows] for each in found], codes[rows], xp)
         return sums, xp.count_nonzero(clipped_rows)
 
-    filled = map_columns(fill, _tiles(table, len(numeric)), table)
-    sums = to_host(sum((tile_sums for tile_sums, _ in filled), xp.zeros((4, len(numeric)))))
-    for (column, _), source, column_sums in zip(numeric, sources, sums.T.tolist(), strict=True):
-        counts[column.name] = _number_counts(column, source, column_sums, training)
+    filled = map_table(fill, tiles(table, blocks), table)
+    sums = to_host(sum((tile_sums for tile_sums, _ in filled), xp.zeros((6, len(numeric)))))
+    for feature, source, own in zip(numeric, sources, sums.T.tolist(), strict=True):
+        if not training or any(own):
+            unreadable = 0 if isinstance(source, int) else source.unreadable
+            counts[feature.name] = _number_counts(feature, own, unreadable, 0 if training else table.n_rows)
     notes = Notes(counts, int(sum(clipped_rows for _, clipped_rows in filled)))
-    return Encoded(Rows(numbers, codes, weights, not any(source.extent.missing for source in sources)), notes)
+    return Encoded(Rows(numbers, codes, weights, not sums[0].any()), notes)
 
 
-def _tiles(table: Table, n_numeric: int) -> list[slice]:
-    """Equal stretches of rows, an even number of them so that threads finish together."""
-    cells = TILE_CELLS if table.xp is np else DEVICE_TILE_CELLS
-    longest = cells // min(GROUP_COLUMNS, max(4, n_numeric))
-    count = 1 if table.n_rows <= longest else 2 * math.ceil(table.n_rows / longest / 2)
-    return [slice(*ends) for ends in pairwise(table.n_rows * tile // count for tile in range(count + 1))]
-
-
-def _new_habits(table: Table, numeric: Placed) -> dict[int, Habits]:
+def _new_conventions(
+    table: Table, positions: Positions, numeric: Sequence[Column]
+) -> dict[Hashable, Conventions]:
     """What the first rows of a new table show of its formats, as it bears on each of its text columns."""
-    readings = {position: column.reading for column, position in numeric if column.reading}
-    alone, findings = Habits(separator=table.separator), {}
-    for position, reading in readings.items():
-        if isinstance(cells := table[position], Labels):
-            first_rows = cells.take(np.arange(min(len(cells), HABIT_ROWS)))
-            findings[position] = Reading(reading.form).find(first_rows.spellings, alone)
-    shown = Habits.of(list(findings.values()), table.separator)
+    formats = {
+        feature.name: feature.format for feature in numeric if feature.format and not feature.derivation
+    }
+    alone, detections = Conventions(separator=table.separator), {}
+    for name, known in formats.items():
+        if isinstance(cells := table[positions[name]], Labels):
+            first_rows = cells.take(np.arange(min(len(cells), CONVENTION_ROWS)))
+            detections[name] = Format(known.form).detect(first_rows.spellings, alone)
+    shown = Conventions.of(list(detections.values()), table.separator)
     # A mark that training had too is no sign that this table is written differently.
-    familiar = shown.decimal in {reading.format for reading in readings.values()}
+    familiar = shown.decimal in {known.pattern for known in formats.values()}
     return {
-        position: shown._replace(decimal=None) if familiar and readings[position].format else shown
-        for position in findings
+        name: shown._replace(decimal=None) if familiar and formats[name].pattern else shown
+        for name in detections
     }
 
 
-class _Group:
-    """A few numeric columns that are encoded together."""
-
-    def __init__(self, table: Table, placed: Placed, sources: Sequence[Numbers], training: bool) -> None:
-        self.xp, self.sources, self.training = table.xp, sources, training
-        self.rulers = rulers = [column.ruler for column, _ in placed if column.ruler]
-        positions = [position for _, position in placed]
-        adjacent = positions == list(range(positions[0], positions[-1] + 1))
-        as_given = all(column.levels is None for column, _ in placed) and not any(
-            each.origin for each in rulers
-        )
-        self.matrix = None
-        if table.matrix is not None and adjacent and as_given:
-            self.matrix = table.matrix[:, positions[0] : positions[-1] + 1]
-        self.clips = self.strays = False
-        lines = []
-        for ruler, source in zip(rulers, sources, strict=True):
-            least, most = ruler.place(source.extent.low), ruler.place(source.extent.high)
-            margin = FAR_RANGES * (ruler.most - ruler.least) or np.inf
-            near = ruler.least - margin, ruler.most + margin
-            self.clips |= least < ruler.low or most > ruler.high
-            self.strays |= least < near[0] or most > near[1]
-            lines.append((ruler.centre, 1 / ruler.spread, ruler.low, ruler.high, *near))
-        self.centre, self.factor, self.low, self.high, *self.near = self.xp.asarray(
-            np.array(lines).T[:, :, None]
-        )
-
-    def encode(self, tile: slice, clipped_rows: Array, sums: Array) -> Array:
-        """The tile's numbers, a line for each column. Sets `sums` to clipped, far, sum, sum of squares."""
-        xp = self.xp
-        block = xp.empty((len(self.sources), tile.stop - tile.start))
-        if self.matrix is not None:
-            block[...] = self.matrix[tile].T
-        for line, (source, ruler) in enumerate(zip(self.sources, self.rulers, strict=True)):
-            if self.matrix is None:
-                values = source.values[tile]
-                block[line] = shifted(values, ruler.origin, xp) if ruler.origin else values
-            if source.absent is not None or source.extent.infinite:
-                block[line] = xp.where(source.take(tile).present(), block[line], np.nan)
-        block -= self.centre
-        block *= self.factor
-        if self.strays and not self.training:
-            sums[1] = ((block < self.near[0]) | (block > self.near[1])).sum(axis=1)
-        if self.clips:
-            clipped = (block < self.low) | (block > self.high)
-            clipped_rows |= clipped.any(axis=0)
-            sums[0] = [np.count_nonzero(line) for line in clipped] if xp is np else clipped.sum(axis=1)
-            xp.clip(block, self.low, self.high, out=block)
-        if not self.training:
-            gaps = any(source.extent.missing for source in self.sources)
-            known = xp.where(xp.isnan(block), 0.0, block) if gaps else block
-            sums[2], sums[3] = known.sum(axis=1), (known * known).sum(axis=1)
-        return block
+def _parameters(scaler: Scaler, offset: int) -> tuple[float, ...]:
+    """A column of `standardize`'s parameters."""
+    margin = FAR_RANGES * (scaler.most - scaler.least) or np.inf
+    limits = scaler.low, scaler.high, scaler.least - margin, scaler.most + margin
+    return float(scaler.origin - offset), scaler.centre, 1 / scaler.spread, *limits
 
 
-def _transpose(block: Array, out: Array, xp: Any) -> None:
-    if xp is np and len(block) < GROUP_COLUMNS:  # NumPy is slow along short rows
-        for line, values in enumerate(block):
-            out[:, line] = values
-    else:
-        out[...] = block.T
+def _number_counts(feature: Column, sums: list[float], unreadable: int, compared: int) -> Counts:
+    (missing, infinite, clipped, far), (total, squares) = map(int, sums[:4]), sums[4:]
+    trouble = {"unseen" if feature.kind == "ordinal" else "unreadable": unreadable}
+    counts, scaler, cells = (
+        Counts(missing, infinite, clipped=clipped, **trouble),
+        feature.scaler,
+        compared - missing,
+    )
+    if not compared or scaler is None or not scaler.sd:
+        return counts
+    shift = (total - cells * scaler.mean) / scaler.sd
+    square = (squares - 2 * scaler.mean * total + cells * scaler.mean**2) / scaler.sd**2
+    return counts._replace(measured=cells, far=far, shift=shift, square=square)
 
 
-def _lookups(table: Table, placed: Placed, training: bool) -> tuple[list[Array], dict[Any, Counts]]:
-    """For each column, the code of each of its values and then of a missing cell; and its counts."""
-    n_levels = sum(len(column.levels or ()) for column, _ in placed)
+def _lookups(
+    features: Sequence[Column], columns: Sequence[Cells], training: bool
+) -> tuple[list[Array], dict[Hashable, Counts]]:
+    """For each feature, the code of each of its values and then of a missing cell; and its counts."""
+    n_levels = sum(len(feature.levels or ()) for feature in features)
     lookups, counts, start = [], {}, 0
-    for column, position in placed:
-        assert column.levels is not None
-        cells = table[position]
+    for feature, cells in zip(features, columns, strict=True):
+        assert feature.levels is not None
         labels = cells.labels
-        levels: NDArray[np.int64] = column.levels.find(labels.values)
+        levels = feature.levels.find(labels.values)
         blank = levels == levels[-1]
         missing, unseen = labels.missing, 0
-        if blank[:-1].any() or (UNSEEN in levels and not training):
+        if blank[:-1].any() or (not training and UNSEEN in levels):
             cell_counts = labels.counts()
             missing = int(cell_counts[blank].sum())
             unseen = 0 if training else int(cell_counts[levels == UNSEEN].sum())
         infinite = cells.extent.infinite if isinstance(cells, Numbers) else 0
-        counts[column.name] = Counts(missing=missing, infinite=infinite, unseen=unseen)
+        counts[feature.name] = Counts(missing=missing, infinite=infinite, unseen=unseen)
         codes = np.where(levels <= MISSING, n_levels, levels + start).astype(code_dtype(n_levels))
-        lookups.append(table.xp.asarray(codes))
-        start += len(column.levels)
+        lookups.append(labels.xp.asarray(codes))
+        start += len(feature.levels)
     return lookups, counts
 
 
-def _number_counts(column: Column, source: Numbers, sums: list[float], training: bool) -> Counts:
-    clipped, far, total, squares = sums
-    trouble = {"unseen" if column.kind == "ordinal" else "unreadable": source.unreadable}
-    counts = Counts(source.extent.missing, source.extent.infinite, clipped=int(clipped), **trouble)
-    ruler, cells = column.ruler, len(source) - source.extent.missing
-    if training or ruler is None or not ruler.sd:
-        return counts
-    shift = (total - cells * ruler.mean) / ruler.sd
-    square = (squares - 2 * ruler.mean * total + cells * ruler.mean**2) / ruler.sd**2
-    return counts._replace(measured=cells, far=int(far), shift=shift, square=square)
+def _encode_levels(lookups: Sequence[Array], found: Sequence[Array], out: Array, xp: Any) -> None:
+    lines = xp.empty(out.shape[::-1], out.dtype)
+    for line, lookup, own in zip(lines, lookups, found, strict=True):
+        if xp is np:
+            lookup.take(own, out=line, mode="wrap")
+        else:
+            line[...] = lookup[own]
+    copy_columns(lines.T, out)
+
+
+def _joined(parts: list[str], most: int = 10) -> str:
+    return ", ".join(parts[:most]) + (f" and {len(parts) - most:,} more columns" if len(parts) > most else "")

@@ -3,20 +3,21 @@
 import os
 import sys
 from collections import Counter
-from collections.abc import Hashable, Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
 from gpuclust.backends.arrays import Array
-from gpuclust.errors import InputError
+from gpuclust.errors import Argument, InputError
 from gpuclust.limits import MAX_COLUMNS
-from gpuclust.table.cells import Cells, Extent, Labels, Numbers, in_one_piece, index_dtype, spell, to_host
 from gpuclust.table.options import listed
+from gpuclust.table.values import Cells, Labels, Numbers, in_one_piece, index_dtype, spell, to_host
 
 SHARING_PROBE = 512
+TRANSPOSED_ROWS = 256  # they stay in the cache
 
 
 def array_module(X: Any) -> Any:
@@ -32,66 +33,74 @@ class Table:
     ----------
     names : the column names, or the positions if the input has no names.
     matrix : the input, if it is a 2-D array of numbers.
+    derived : the cells of features that were worked out from the columns.
     separator : the separator of the file that the table came from, if known.
     """
 
     def __init__(
         self,
-        sources: Sequence[Any],
-        n_rows: int,
+        source: Callable[[int], Any],
+        shape: tuple[int, ...],
         names: Sequence[Hashable] | None = None,
         *,
         matrix: Array | None = None,
         separator: str | None = None,
     ) -> None:
-        self.names: tuple[Hashable, ...] = tuple(range(len(sources)) if names is None else names)
-        self.named = names is not None
-        self.n_rows, self.matrix, self.separator = n_rows, matrix, separator
+        """`source` gives the column at a position, as cells or as an array of any library."""
+        self.n_rows, width = shape
+        if width == 0:
+            raise InputError(
+                f"the table has no columns: 0 feature(s) (shape={shape}) while a minimum of 1 is required."
+            )
+        if width > MAX_COLUMNS:
+            raise InputError(f"the table has {width:,} columns, and the limit is {MAX_COLUMNS:,}")
+        self.names: tuple[Hashable, ...] = tuple(range(width) if names is None else names)
+        self.positions = {name: position for position, name in enumerate(self.names)}
+        if len(self.positions) < width:
+            repeated = [name for name, count in Counter(self.names).items() if count > 1]
+            raise InputError(f"duplicate column names: {listed(repeated)}")
+        self.named, self.matrix, self.separator = names is not None, matrix, separator
         self.xp = array_module(matrix)
-        self._sources, self._measured = list(sources), False
+        self.derived: dict[Hashable, Cells] = {}
+        self._source = source
+        self._cells: dict[int, Cells] = {}
 
     def __getitem__(self, position: int) -> Cells:
-        source = self._sources[position]
-        if not isinstance(source, Numbers | Labels):
+        if position not in self._cells:
             try:
-                source = self._sources[position] = _cells(source)
+                self._cells[position] = _cells(self._source(position))
             except InputError as error:
-                raise InputError(f"column {self.names[position]!r}: {error}") from None
-        return source
+                if error.column is not None:
+                    raise
+                name = self.names[position]
+                raise InputError(f"column {name!r}: {error}", column=name) from None
+        return self._cells[position]
 
-    def take(self, positions: Array, wanted: Sequence[bool]) -> "Table":
-        """These rows, in order, of the wanted columns."""
+    def numbers(self, position: int) -> Numbers:
+        """A column of a table that is a matrix."""
+        return cast(Numbers, self[position])
+
+    def lines(self, positions: Sequence[int]) -> Array:
+        """These columns of a matrix, each as a line."""
+        assert self.matrix is not None
+        wanted = self.matrix if len(positions) == len(self.names) else self.matrix[:, positions]
+        lines = np.empty(wanted.shape[::-1], wanted.dtype)
+        for start in range(0, self.n_rows, TRANSPOSED_ROWS):
+            lines[:, start : start + TRANSPOSED_ROWS] = wanted[start : start + TRANSPOSED_ROWS].T
+        return lines
+
+    def take(self, rows: Array, wanted: Any = None) -> "Table":
+        """These rows, whose positions are sorted."""
         if self.matrix is not None:
-            return _of_array(self.matrix[self.xp.asarray(positions)])
-        sources = [self[column].take(positions) if want else None for column, want in enumerate(wanted)]
-        return Table(sources, len(positions), self.names if self.named else None, separator=self.separator)
+            return _of_array(self.matrix[self.xp.asarray(rows)])
+        shape, names = (len(rows), len(self.names)), self.names if self.named else None
+        return Table(lambda position: self[position].take(rows), shape, names, separator=self.separator)
 
     def on_host(self) -> "Table":
         return self if self.xp is np else _of_array(to_host(self.matrix))
 
-    def measure(self) -> None:
-        """Find a matrix's extents in one pass over its rows, not a strided one for each column."""
-        matrix, xp = self.matrix, self.xp
-        if (
-            matrix is None
-            or self._measured
-            or not self.n_rows
-            or (xp is np and not matrix.flags.c_contiguous)
-        ):
-            return
-        self._measured, width = True, matrix.shape[1]
-        # Many rows are laid side by side, since NumPy and CuPy are both slow to reduce a narrow array.
-        fold = max(1, (2**10 if xp is np else 2**17) // width) if matrix.flags.c_contiguous else 1
-        whole = self.n_rows // fold * fold
-        parts = [part for part in (matrix[:whole].reshape(-1, fold * width), matrix[whole:]) if len(part)]
-        lows = to_host(xp.concatenate([part.min(axis=0) for part in parts]).reshape(-1, width).min(axis=0))
-        highs = to_host(xp.concatenate([part.max(axis=0) for part in parts]).reshape(-1, width).max(axis=0))
-        for cells, low, high in zip(self._sources, lows.tolist(), highs.tolist(), strict=True):
-            if -np.inf < low <= high < np.inf:
-                cells.extent = Extent(low, high)
 
-
-def as_table(X: Any) -> Table:
+def as_table(X: Any, separator: str | None = None) -> Table:
     """A pandas, Arrow or Polars table, a NumPy or CuPy array, a list of rows, or a dict of columns."""
     if isinstance(X, Table):
         return X
@@ -103,18 +112,13 @@ def as_table(X: Any) -> Table:
     if in_records or isinstance(X, Mapping) or (isinstance(X, np.ndarray) and X.dtype.names):
         X = pd.DataFrame(X)
     if isinstance(X, pd.DataFrame):
-        _check_width(X.shape)
-        sources = [series.array for _, series in X.items()]
-        table = Table(sources, len(X), X.columns.tolist(), separator=X.attrs.get("separator"))
-    elif hasattr(X, "__arrow_c_stream__") and len(getattr(X, "shape", "2D")) == 2:
-        arrow = _polars_as_arrow(X) if hasattr(X, "to_arrow") else pa.table(X)
-        _check_width(arrow.shape)
-        table = Table(arrow.columns, arrow.num_rows, arrow.column_names)
-    else:
-        return _of_array(X if array_module(X) is not np else _as_array(X))
-    if repeated := [name for name, count in Counter(table.names).items() if count > 1]:
-        raise InputError(f"duplicate column names: {listed(repeated)}")
-    return table
+        separator = separator or X.attrs.get("separator")
+        columns = [series.array for _, series in X.items()]
+        return Table(columns.__getitem__, X.shape, X.columns.tolist(), separator=separator)
+    if hasattr(X, "__arrow_c_stream__") and len(getattr(X, "shape", "2D")) == 2:
+        arrow = pa.table(X.to_arrow() if hasattr(X, "to_arrow") else X)
+        return Table(arrow.column, arrow.shape, arrow.column_names, separator=separator)
+    return _of_array(X if array_module(X) is not np else _as_array(X))
 
 
 def check_weights(sample_weight: Any, table: Table) -> Array | None:
@@ -125,35 +129,17 @@ def check_weights(sample_weight: Any, table: Table) -> Array | None:
     try:
         weights = xp.asarray(sample_weight, dtype=np.float64)
     except (TypeError, ValueError) as error:
-        raise InputError(f"sample_weight must hold numbers: {error}") from None
+        raise InputError(Argument("sample_weight"), f" must hold numbers: {error}") from None
     if weights.ndim == 0:
         weights = xp.full(table.n_rows, float(weights))
     if weights.shape != (table.n_rows,):
-        raise InputError(f"sample_weight has shape {weights.shape}, but the table has {table.n_rows:,} rows")
+        raise InputError(
+            Argument("sample_weight"), f" has shape {weights.shape}, but the table has {table.n_rows:,} rows"
+        )
     with np.errstate(over="ignore", invalid="ignore"):
         if table.n_rows and not (float(weights.min()) >= 0 and float(weights.sum()) < np.inf):
-            raise InputError("sample_weight must not be negative, NaN or infinite")
+            raise InputError(Argument("sample_weight"), " must not be negative, NaN or infinite")
     return table.xp.ascontiguousarray(weights if xp is table.xp else table.xp.asarray(to_host(weights)))
-
-
-def _check_width(shape: tuple[int, ...]) -> None:
-    if shape[1] == 0:
-        raise InputError(
-            f"the table has no columns: 0 feature(s) (shape={shape}) while a minimum of 1 is required."
-        )
-    if shape[1] > MAX_COLUMNS:
-        raise InputError(f"the table has {shape[1]:,} columns, and the limit is {MAX_COLUMNS:,}")
-
-
-def _polars_as_arrow(frame: Any) -> Any:
-    """Older Polars versions do not tell Arrow that an Enum is ordered."""
-    arrow = frame.to_arrow()
-    for position, dtype in enumerate(getattr(frame, "dtypes", ())):
-        if type(dtype).__name__ == "Enum":
-            field = arrow.field(position)
-            ordered = pa.dictionary(field.type.index_type, field.type.value_type, ordered=True)
-            arrow = arrow.set_column(position, field.name, arrow[position].cast(ordered))
-    return arrow
 
 
 def _as_array(X: Any) -> Array:
@@ -173,13 +159,12 @@ def _of_array(array: Array) -> Table:
         raise InputError(
             f"Expected 2D array, got {array.ndim}D array instead{hint if array.ndim < 2 else ''}"
         )
-    _check_width(array.shape)
     if array.dtype.kind == "c":
         raise InputError("Complex data not supported")
-    columns = [array[:, position] for position in range(array.shape[1])]
-    if array.dtype.kind not in "fiub" or (array_module(array) is np and not _is_plain(array)):
-        return Table(columns, len(array))
-    return Table([Numbers(column, xp=array_module(array)) for column in columns], len(array), matrix=array)
+    xp = array_module(array)
+    if array.dtype.kind not in "fiub" or (xp is np and not _is_plain(array)):
+        return Table(lambda position: array[:, position], array.shape)
+    return Table(lambda position: Numbers(array[:, position], xp=xp), array.shape, matrix=array)
 
 
 def _is_plain(array: Array) -> bool:
@@ -187,6 +172,8 @@ def _is_plain(array: Array) -> bool:
 
 
 def _cells(source: Any) -> Cells:
+    if isinstance(source, Numbers | Labels):
+        return source
     if isinstance(source, pa.Array | pa.ChunkedArray):
         return _of_arrow(source)
     if isinstance(source, pd.Categorical):
@@ -195,7 +182,7 @@ def _cells(source: Any) -> Cells:
     if isinstance(source, pd.arrays.ArrowExtensionArray | pd.arrays.IntegerArray | pd.arrays.FloatingArray):
         return _of_arrow(source.__arrow_array__())
     if isinstance(source.dtype, pd.DatetimeTZDtype):
-        return Numbers.of_times(np.asarray(source.tz_convert(None)), _zone(source.tz))
+        return Numbers.of_times(np.asarray(source.tz_convert(None)), str(pa.timestamp("us", source.tz).tz))
     if isinstance(source.dtype, pd.PeriodDtype):
         source = source.to_timestamp()
     array = np.asarray(source)
@@ -233,7 +220,7 @@ def _factorize(array: Array) -> tuple[Array, Array]:
     return codes.astype(index_dtype(len(values))).take(objects), values
 
 
-def _of_arrow(array: Any) -> Cells:
+def _of_arrow(array: pa.Array | pa.ChunkedArray) -> Cells:
     kind = array.type
     if pa.types.is_string(kind) or pa.types.is_large_string(kind):
         return Labels(text=array)
@@ -254,8 +241,3 @@ def _of_arrow(array: Any) -> Cells:
     if pa.types.is_nested(kind):
         return _of_objects(np.array([spell(value) for value in array.to_pylist()], object))
     return _cells(np.asarray(array))
-
-
-def _zone(zone: Any) -> str:
-    """A name that pandas reads back."""
-    return str(pa.timestamp("us", zone).tz)

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from gpuclust.limits import MAX_LEVELS
-from gpuclust.table.calibration import Sample
-from gpuclust.table.cells import Labels, spell_all
+from gpuclust.table.distributions import Distributions
 from gpuclust.table.survey import Survey
+from gpuclust.table.values import Labels, spell_all
 
 NEARLY_UNIQUE = 0.95
 ROW_NUMBER_ROWS = 50
@@ -26,23 +26,18 @@ _ID_ENDING = re.compile(
 _ROW_NAMES = (["index"], ["row"], ["unnamed"])
 
 
-def identifier_reason(name: Hashable, sample: Sample, n_rows: int) -> str | None:
-    """Why sampled numbers are an identifier, if they are."""
-    count = len(sample.sorted)
-    if (
-        sample.n_distinct < max(3, NEARLY_UNIQUE * count)
-        or sample.numbers.form != "number"
-        or not sample.whole
-    ):
+def identifier_reason(name: Hashable, found: Distributions, line: int, n_rows: int) -> str | None:
+    """Why a sample's numbers are an identifier, if they are."""
+    if not found.whole[line] or found.n_distinct[line] < max(3, NEARLY_UNIQUE * found.counts[line]):
         return None
     words = [word.lower() for word in _WORD.findall(name)] if isinstance(name, str) else []
     joined = "".join(words[-2:])
     if words in _ROW_NAMES or _ID_WORDS & set(words) or any(map(_ID_ENDING.fullmatch, [*words[-1:], joined])):
         return "an identifier: nearly unique integers, and named like one"
-    if sample.n_distinct < len(sample.numbers):
+    cells, values = found.cells[line], found.values(line)
+    if found.n_distinct[line] < len(cells):
         return None
-    span = sample.sorted[-1].item() - sample.sorted[0].item() + 1
-    in_order = (sample.numbers.values == sample.sorted).all()
+    span, in_order = values[-1] - values[0] + 1, (cells == values).all()
     # Rows may have been shuffled, or some filtered out. A saved index has no name, however many were.
     running = 0.99 * n_rows <= span <= (2 * n_rows if in_order else n_rows)
     if n_rows >= ROW_NUMBER_ROWS and (running or (in_order and words == ["column"])):

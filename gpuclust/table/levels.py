@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gpuclust.table.cells import Labels, spell_all
-from gpuclust.table.numerals import NO_VALUE
-from gpuclust.table.reading import Habits, Reading
+from gpuclust.files.numerals import NO_VALUE
+from gpuclust.table.formats import Conventions, Format
+from gpuclust.table.values import Labels, spell_all
 
 MANY_LEVELS = 100  # up to this many are never pooled
 RARE_ROWS = 5  # a rare level has fewer rows than this
@@ -37,11 +37,13 @@ class Levels:
     unknown_is_missing : whether "?" and "n/a" among words are missing cells.
     """
 
-    reading: Reading
+    format: Format
     labels: tuple[Any, ...]
     aliases: tuple[tuple[Any, int], ...] = ()
     folds_case: bool = False
     unknown_is_missing: bool = False
+
+    reading = property(lambda self: self.format)  # stop-gap
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -52,7 +54,7 @@ class Levels:
 
     def find(self, values: list[Any]) -> NDArray[np.int64]:
         """The level of each value, then that of a missing cell. Without one: `MISSING` or `UNSEEN`."""
-        keys = [*keys_of(values, self.reading, self.unknown_is_missing), None]
+        keys = [*keys_of(values, self.format, self.unknown_is_missing), None]
         known = self._known
         levels = [known.get(key, UNSEEN) for key in keys]
         if UNSEEN in levels:
@@ -69,7 +71,7 @@ class Levels:
     def _known(self) -> dict[Hashable, int]:
         values = [*self.labels, *(value for value, _ in self.aliases)]
         levels = [*range(len(self)), *(level for _, level in self.aliases)]
-        keys = keys_of(values, self.reading, self.unknown_is_missing)
+        keys = keys_of(values, self.format, self.unknown_is_missing)
         return {None: MISSING, **dict(zip(keys, levels, strict=True))}
 
     @cached_property
@@ -89,18 +91,18 @@ class Levels:
         return folded if self.folds_case and not _CASE_MATTERS.fullmatch(folded) else key
 
 
-def keys_of(values: list[Any], reading: Reading, unknown_is_missing: bool = False) -> list[Hashable]:
+def keys_of(values: list[Any], format: Format, unknown_is_missing: bool = False) -> list[Hashable]:
     """Keys that are equal for one value however it is typed or padded. None is missing."""
-    if reading.form == "number" and all(isinstance(value, int | float | None) for value in values):
+    if format.form == "number" and all(isinstance(value, int | float | None) for value in values):
         return [value if value is not None and -np.inf < value < np.inf else None for value in values]
     spellings = spell_all(values)
-    if reading.form == "words":
+    if format.form == "words":
         blank = ("", "?", "n/a", "N/A", "#N/A") if unknown_is_missing else ("",)
         return [None if text in blank else text for text in spellings]
     keys: list[Hashable] = [None if text.lower() in NO_VALUE else text for text in spellings]
-    if reading.is_numeric:
+    if format.is_numeric:
         text = Labels.of_values(values).spellings
-        numbers = reading.find(text, Habits()).numbers if reading.form == "date" else reading.parse(text)
+        numbers = format.detect(text, Conventions()).numbers if format.form == "date" else format.parse(text)
         assert numbers is not None
         for index in np.flatnonzero(numbers.present() | np.isinf(numbers.values)).tolist():
             number = numbers.values[index].item()
@@ -111,7 +113,7 @@ def keys_of(values: list[Any], reading: Reading, unknown_is_missing: bool = Fals
 
 
 def find_levels(
-    tally: dict[Any, float], reading: Reading, *, fold: bool, pool: bool, complete: bool
+    tally: dict[Any, float], format: Format, *, fold: bool, pool: bool, complete: bool
 ) -> tuple[Levels, list[str]]:
     """Levels in order of first appearance, and remarks on what was merged.
 
@@ -119,7 +121,7 @@ def find_levels(
     get no level.
     """
     values = list(tally)
-    keys = keys_of(values, reading, complete)
+    keys = keys_of(values, format, complete)
     merged = _case_variants(keys) if fold else {}
     remarks = []
     if merged:
@@ -129,6 +131,7 @@ def find_levels(
     for key, value in zip(keys, values, strict=True):
         if key not in labels and key not in merged and not (complete and key is None):
             labels[key] = None if key is None else value.strip() if isinstance(value, str) else value
+    rare: dict[Hashable, Any] = {}
     if pool and len(labels) > MANY_LEVELS:
         weights = dict.fromkeys(labels, 0.0)
         for key, weight in zip(keys, tally.values(), strict=True):
@@ -136,25 +139,15 @@ def find_levels(
                 weights[merged.get(key, key)] += weight
         row = min(1.0, *filter(None, weights.values()))
         least = min(RARE_ROWS * row, RARE_SHARE * sum(weights.values()))
-        rare = [key for key, weight in weights.items() if weight < least and key is not None]
-        if 1 < len(rare) < len(labels) - (None in labels):
-            remarks.append(f"{len(rare):,} rare levels are pooled")
-            return _pooled(labels, merged, rare, Levels(reading, (), (), fold, complete)), remarks
+        light = [key for key, weight in weights.items() if weight < least and key is not None]
+        if 1 < len(light) < len(labels) - (None in labels):
+            remarks.append(f"{len(light):,} rare levels are pooled")
+            rare = {key: labels.pop(key) for key in light}
     numbers = {key: level for level, key in enumerate(labels)}
-    aliases = tuple((variant, numbers[first]) for variant, first in merged.items())
-    return Levels(reading, tuple(labels.values()) or (None,), aliases, fold, complete), remarks
-
-
-def _pooled(
-    labels: dict[Hashable, Any], merged: dict[Hashable, Hashable], rare: list[Hashable], empty: Levels
-) -> Levels:
-    """The rare levels as one, which comes last."""
-    pooled = {key: labels[key] for key in rare}
-    kept = {key: level for level, key in enumerate(key for key in labels if key not in pooled)}
-    aliases = [(value, len(kept)) for value in pooled.values()]
-    aliases += [(variant, kept.get(first, len(kept))) for variant, first in merged.items()]
-    shown = (*(labels[key] for key in kept), POOLED_LABEL)
-    return Levels(empty.reading, shown, tuple(aliases), empty.folds_case, empty.unknown_is_missing)
+    aliases = [(value, len(numbers)) for value in rare.values()]  # their level comes last
+    aliases += [(variant, numbers.get(first, len(numbers))) for variant, first in merged.items()]
+    shown = (*labels.values(), *[POOLED_LABEL] * bool(rare)) or (None,)
+    return Levels(format, shown, tuple(aliases), fold, complete), remarks
 
 
 def _case_variants(keys: Sequence[Hashable]) -> dict[Hashable, Hashable]:

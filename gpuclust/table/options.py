@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gpuclust.errors import InputError
+from gpuclust.errors import Argument, InputError
 
 _CHOICES: dict[str, tuple[str | None, ...]] = {
     "scale": ("robust", "zscore", "minmax", None),
@@ -16,7 +16,7 @@ _CHOICES: dict[str, tuple[str | None, ...]] = {
 }
 
 
-class Wish(NamedTuple):
+class Declaration(NamedTuple):
     """The user's choices for one column."""
 
     kind: str | None = None
@@ -38,6 +38,7 @@ class ColumnOptions:
     drop_on_guess : False ignores no column unasked, folds no case and pools no levels.
     all_categorical : every column that is not ignored is a category.
     seed : picks the sample of rows.
+    order_free : the same rows, in any order or each as often, give the same schema.
     decimal : the decimal mark of numbers in text, "." or ",". None finds it.
     date_format : the `strptime` format of dates in text. None finds it.
     """
@@ -52,6 +53,7 @@ class ColumnOptions:
     drop_on_guess: bool = True
     all_categorical: bool = False
     seed: int = 0
+    order_free: bool = False
     decimal: str | None = None
     date_format: str | None = None
 
@@ -59,31 +61,36 @@ class ColumnOptions:
         for option, choices in _CHOICES.items():
             value = getattr(self, option)
             if not isinstance(value, str | None) or value not in choices:
-                raise InputError(f"{option} must be one of {listed(choices)}, not {value!r}")
+                raise InputError(Argument(option), f" must be one of {listed(choices)}, not {value!r}")
         if self.date_format is not None and "%" not in str(self.date_format):
-            raise InputError(f"date_format must be a format such as '%d/%m/%Y', not {self.date_format!r}")
+            raise InputError(
+                Argument("date_format"), f" must be a format such as '%d/%m/%Y', not {self.date_format!r}"
+            )
 
-    def wishes(self, names: Sequence[Hashable]) -> list[Wish]:
+    def declarations(self, names: Sequence[Hashable]) -> list[Declaration]:
         """What was asked for each of these columns."""
         positions = {name: position for position, name in enumerate(names)}
-        wishes = [Wish()] * len(names)
+        declarations = [Declaration()] * len(names)
         for option in ("numeric", "categorical", "ordinal", "ignore"):
             kind, columns = "ignored" if option == "ignore" else option, getattr(self, option)
             orders = list(columns.values()) if isinstance(columns, Mapping) else None
             for index, position in enumerate(_find(columns, positions, option)):
-                if (earlier := wishes[position].kind) not in (None, kind):
+                if (earlier := declarations[position].kind) not in (None, kind):
                     raise InputError(f"column {names[position]!r} cannot be both {earlier} and {kind}")
                 order = None if orders is None or orders[index] is None else tuple(orders[index])
-                wishes[position] = Wish(kind, order)
+                declarations[position] = Declaration(kind, order)
         for position, weight in self._weights(positions):
             if not isinstance(weight, Real) or not 0 <= float(weight) < np.inf:
                 raise InputError(
-                    f"column_weights must be finite and not negative, but {names[position]!r} has {weight!r}"
+                    Argument("column_weights"),
+                    f" must be finite and not negative, but {names[position]!r} has {weight!r}",
                 )
-            wishes[position] = wishes[position]._replace(weight=float(weight))
+            declarations[position] = declarations[position]._replace(weight=float(weight))
         if self.all_categorical:
-            return [wish if wish.kind == "ignored" else wish._replace(kind="categorical") for wish in wishes]
-        return wishes
+            return [
+                wish if wish.kind == "ignored" else wish._replace(kind="categorical") for wish in declarations
+            ]
+        return declarations
 
     def _weights(self, positions: Mapping[Hashable, int]) -> Iterable[tuple[int, Any]]:
         weights = self.column_weights
@@ -94,7 +101,8 @@ class ColumnOptions:
             return zip(_find(weights, positions, "column_weights"), weights.values(), strict=True)
         if np.ndim(weights) != 1 or len(weights) != len(positions):
             raise InputError(
-                f"column_weights must map names to weights, or hold one for each of {len(positions)} columns"
+                Argument("column_weights"),
+                f" must map names to weights, or hold one for each of {len(positions)} columns",
             )
         return enumerate(weights)
 
@@ -115,7 +123,7 @@ def _find(columns: Any, positions: Mapping[Hashable, int], option: str) -> list[
     found, unknown, count = [], [], len(positions)
     for column in columns:
         if isinstance(column, bool | np.bool_) or not isinstance(column, Hashable):
-            raise InputError(f"{option} takes column names or positions, not {column!r}")
+            raise InputError(Argument(option), f" takes column names or positions, not {column!r}")
         if column in positions:
             found.append(positions[column])
         elif isinstance(column, Integral) and -count <= int(column) < count:
@@ -124,6 +132,6 @@ def _find(columns: Any, positions: Mapping[Hashable, int], option: str) -> list[
             unknown.append(column)
     if unknown:
         raise InputError(
-            f"{option} names no such column: {listed(unknown)}; the table has {listed(positions)}"
+            Argument(option), f" names no such column: {listed(unknown)}; the table has {listed(positions)}"
         )
     return found

@@ -11,13 +11,22 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gpuclust.table.cells import spell
-from gpuclust.table.column import Column
+from gpuclust.table.columns import Column
+from gpuclust.table.formats import Format
 from gpuclust.table.levels import Levels
-from gpuclust.table.reading import Reading
-from gpuclust.table.ruler import Ruler
+from gpuclust.table.scaling import Scaler
+from gpuclust.table.values import spell
 
-_RECORDS: dict[str, Any] = {record.__name__: record for record in (Column, Levels, Reading, Ruler)}
+_RECORDS: dict[str, Any] = {record.__name__: record for record in (Column, Levels, Format, Scaler)}
+
+# What format 1 called the records and their fields.
+_RECORDS |= {"Reading": Format, "Ruler": Scaler}
+_OLD_FIELDS: dict[tuple[str, str], str] = {
+    ("Column", "reading"): "format",
+    ("Column", "ruler"): "scaler",
+    ("Levels", "reading"): "format",
+    ("Reading", "format"): "pattern",
+}
 
 # A subclass comes before its base.
 _TYPES: dict[str, tuple[type, Callable[[Any], Any], Callable[[Any], Any]]] = {
@@ -64,6 +73,10 @@ def from_portable(value: Any) -> Any:
         return tuple(map(from_portable, value))
     if not isinstance(value, dict):
         return value
-    fields = {name: from_portable(item) for name, item in value.items()}
-    tag = fields.pop("type")
+    tag = value["type"]
+    fields: dict[Any, Any] = {
+        _OLD_FIELDS.get((tag, name), name): from_portable(item)
+        for name, item in value.items()
+        if name != "type"
+    }
     return _RECORDS[tag](**fields) if tag in _RECORDS else _TYPES[tag][2](fields["value"])

@@ -1,9 +1,21 @@
-"""The robust scale of a numeric column."""
+"""How a numeric column's values become encoded numbers, and how that is fitted."""
 
-from typing import NamedTuple
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+
+from gpuclust.errors import InputError
+from gpuclust.table.distributions import Distributions
+from gpuclust.table.matrices import TILE_CELLS, Summary
+from gpuclust.table.values import Floats
+from gpuclust.threads import map_in_threads
+
+WILD = 2.0**50  # no encoded number is larger, so that float32 can add up the squares of any row
+FAR_FROM_ZERO = 2.0**20  # spreads, past which a column is measured from one of its own values
+WEIGHTLESS_REACH = 2.0**10  # times the training range; any further would cost the totals precision
 
 TAIL = 0.01
 CLIP = 3.0
@@ -19,44 +31,155 @@ WIDTH_A_ROW, MOST_WIDTH = 0.07, 0.75
 TAIL_SURPRISE = 3.5  # the least n log r
 
 
-class Scale(NamedTuple):
-    """A value x is encoded as ``(clip(x, low, high) - centre) / spread``. The limits may be infinite."""
+@dataclass(frozen=True)
+class Scaler:
+    """x is encoded as ``clip((x - origin - centre) / spread, low, high)``.
 
+    Attributes
+    ----------
+    origin : 0, or a typical value if the column is so far from 0 that `centre` would lose digits.
+    least, most : the range of the training values, encoded but not clipped.
+    mean, sd : of the encoded sample, to notice drift.
+    """
+
+    origin: float
     centre: float
     spread: float
-    low: float
-    high: float
+    low: float = -WILD
+    high: float = WILD
+    least: float = 0.0
+    most: float = 0.0
+    mean: float = 0.0
+    sd: float = 1.0
+
+    def place(self, value: float) -> float:
+        """One value, encoded but not clipped."""
+        return (float(value - self.origin) - self.centre) * (1 / self.spread)
+
+    def decode(self, numbers: NDArray[Any]) -> Floats:
+        return float(self.origin) + (numbers.astype(np.float64) * self.spread + self.centre)
+
+    def bound(self, weightless: bool = False) -> float:
+        """An upper bound on the size of the encoded training numbers, which float32 may round up."""
+        least, most = (-WILD, WILD) if weightless else (self.least, self.most)
+        return max(-max(least, self.low), min(most, self.high), 0.0) * (1 + 2.0**-20)
 
 
-def robust_scale(values: NDArray[np.float64], weights: NDArray[np.float64]) -> Scale:
-    """Mean and sd of the values winsorised at 1% and 99%, and limits 3 sd from that mean.
+def fit_scalers(
+    found: Distributions,
+    summary: Summary,
+    names: Sequence[Hashable | None],
+    scale: str | None,
+    weightless: bool,
+) -> list[Scaler]:
+    """A scaler for each distribution; those without a name are of no interest.
 
-    A limit moves out if a group of rows lies beyond it. `values` are sorted, not all equal, and already
-    shifted and scaled so that their squares are finite. `weights` are positive.
+    The robust scale comes from the distributions, and the others from the `summary` of all rows.
+    `weightless` rows were not surveyed and may hold anything, so they get limits to stay within.
     """
-    repeats = (weights == np.rint(weights)).all()
-    rows = weights if repeats else weights / weights.mean()
-    reached = np.cumsum(rows)
-    total = reached[-1]
-    tail = max(TAIL * total, 1.5 if total >= FEW_ROWS else 0)
-    first, last = np.searchsorted(reached, (tail, total - tail))
+    if not len(found):
+        return []
+    with np.errstate(all="ignore"):
+        width, unit = summary.high - summary.low, found.frame[1]
+        plain = None if scale == "robust" else _plain_scale(summary, found.frame[2], scale) / unit
+        step = max(1, TILE_CELLS // 2 // found.sorted.shape[1])
+        chunks = [slice(start, start + step) for start in range(0, len(found), step)]
+        fitted = np.concatenate(map_in_threads(lambda lines: _fit(found, lines, plain), chunks), axis=1)
+        fitted[:2] *= unit
+        constant = ~(width > 0)
+        fitted[:, constant] = [[0.0], [1.0], [-WILD], [WILD], [0.0], [0.0]]
+        centre, spread, low, high, mean, sd = fitted
+        unfit = ~((spread > 1e-307) & (spread < np.inf))
+        unsquarable = ~constant & ~((width > 1 / WILD) & (width < WILD)) & (scale is None)
+        for line in np.flatnonzero(unfit | unsquarable).tolist():
+            if (name := names[line]) is not None:
+                cause = f"{width[line]:.3g}, which float32 cannot square; use another scale"
+                cause = "more, or less, than float64 can scale; rescale it" if unfit[line] else cause
+                raise InputError(f"column {name!r} spans {cause}", column=name)
+        middle = np.where(width == 0, summary.low, found.frame[0])
+        far = np.abs(middle) > FAR_FROM_ZERO * np.where(constant, spread, np.minimum(spread, width))
+        far &= np.equal(found.offsets, 0)
+        origin, centre = middle * far, np.where(far, centre, middle + centre)
+        ends = np.where(width >= 0, (np.array(summary[:2]) - origin - centre) * (1 / spread), 0.0)
+        least, most = ends.clip(-WILD, WILD)
+        if weightless:
+            reach = WEIGHTLESS_REACH * np.maximum(np.maximum(-least, most), 1.0)
+            low, high = np.maximum(low, -reach), np.minimum(high, reach)
+    lines = np.array([origin, centre, spread, low, high, least, most, mean, sd]).T.tolist()
+    return [
+        Scaler(offset or own or 0, *rest) for offset, (own, *rest) in zip(found.offsets, lines, strict=True)
+    ]
+
+
+def robust_scale(values: Floats, weights: Floats) -> Floats:
+    """Lines of the mean and sd of values winsorised at 1% and 99%, and of limits 3 sd from that mean.
+
+    The limits are in sd, and one moves out if a group of rows lies beyond it. Each line of `values` is
+    sorted, and small enough to square. `weights` has as many lines, or one for all.
+    """
+    repeats = (weights == np.rint(weights)).all(axis=1, keepdims=True)
+    mean_weight = weights.sum(axis=1, keepdims=True) / np.count_nonzero(weights, axis=1, keepdims=True)
+    rows = weights / np.where(repeats, 1.0, mean_weight)
+    reached = np.cumsum(rows, axis=1)
+    total = reached[:, -1]
+    tail, group = np.maximum(TAIL * total, 1.5 * (total >= FEW_ROWS)), _least_group(total)
+    ranks = np.array([tail, total - tail, 0.25 * total, 0.75 * total, group, total - group + 1])
+    places = np.minimum((reached < ranks[:, :, None]).sum(axis=2), values.shape[1] - 1)
+    first, last, lower, upper, low_group, high_group = values[np.arange(len(values)), places]
     # If nearly all values are equal, the tails are all there is.
-    tamed = values.clip(values[first], values[last]) if values[first] < values[last] else values
-    centre = float((rows * tamed).sum() / total)
-    spread = float(np.sqrt((rows * (tamed - centre) ** 2).sum() / total))
+    first, last = np.where(first < last, [first, last], [[-np.inf], [np.inf]])[:, :, None]
+    tamed = np.minimum(np.maximum(values, first), last)
+    centre = np.vecdot(tamed, rows) / total
+    tamed -= centre[:, None]
+    spread = np.sqrt(np.vecdot(np.square(tamed, out=tamed), rows) / total)
 
-    lower, upper = values[np.searchsorted(reached, (0.25 * total, 0.75 * total))]
-    low = high = CLIP
-    if lower < upper:  # else the column is mostly one value, and any other would pass for a distant group
-        reach = (CLIP + GROUP_GAP) * spread
-        if values[0] < centre - reach:
-            low = _upper_limit((centre - values[::-1]) / spread, rows[::-1])
-        if values[-1] > centre + reach:
-            high = _upper_limit((values - centre) / spread, rows)
-    return Scale(centre, spread, centre - low * spread, centre + high * spread)
+    limits = np.full((2, len(values)), CLIP)
+    for limit, side, edge in zip(limits, (-1, 1), (low_group, high_group), strict=True):
+        # In a column of mostly one value, any other would pass for a distant group.
+        lines = np.flatnonzero((lower < upper) & (side * (edge - centre) > CLIP * spread))
+        for line in lines.tolist():
+            own = rows[line % len(rows)]
+            scores = side * (values[line, own > 0] - centre[line]) / spread[line]
+            if scores.max() > CLIP + GROUP_GAP:
+                limit[line] = _upper_limit(scores[::side], own[own > 0][::side])
+    return np.array([centre, spread, -limits[0], limits[1]])
 
 
-def _upper_limit(scores: NDArray[np.float64], rows: NDArray[np.float64]) -> float:
+def _fit(found: Distributions, lines: slice, plain: Floats | None) -> Floats:
+    """Lines of the centre and spread in typical deviations, the limits, and the encoded mean and sd."""
+    with np.errstate(all="ignore"):
+        values = found.tamed(found.sorted[lines], lines)
+        weights = found.weights if len(found.weights) == 1 else found.weights[lines]
+        fitted = np.empty((6, len(values)))
+        if plain is None:
+            fitted[:4] = robust_scale(values, weights)
+        else:
+            fitted[:2], fitted[2], fitted[3] = plain[:, lines], -WILD, WILD
+        centre, spread, low, high = fitted[:4, :, None]
+        values -= centre
+        values *= 1 / spread
+        np.minimum(np.maximum(values, low, out=values), high, out=values)
+        shares = weights / weights.sum(axis=1, keepdims=True)
+        fitted[4] = np.vecdot(values, shares)
+        fitted[5] = np.sqrt(np.fmax(np.vecdot(np.square(values, out=values), shares) - fitted[4] ** 2, 0.0))
+    return fitted
+
+
+def _plain_scale(summary: Summary, unit: Floats, scale: str | None) -> Floats:
+    """Lines of the mean's distance from the median, and of the spread."""
+    mean = summary.total / summary.weight
+    sd = np.sqrt(summary.squares / summary.weight - mean * mean) * unit
+    # Rounding off the last bits of these sums makes them the same however the rows were split.
+    step = np.ldexp(1.0, np.frexp(sd)[1] - 30)
+    spread = {"zscore": np.rint(sd / step) * step, "minmax": summary.high - summary.low, None: 1.0}[scale]
+    return np.array([np.rint(mean * unit / step) * step, np.where((sd > 0) & (sd < np.inf), spread, np.inf)])
+
+
+def _least_group(total: Any) -> Any:
+    return np.maximum(GROUP_ROWS, GROUP_SHARE * total)
+
+
+def _upper_limit(scores: Floats, rows: Floats) -> float:
     """3 sd, unless a compact group of differing values lies beyond an empty stretch.
 
     Then the limit is the group's far edge, but no further than where the group would weigh as much as
@@ -64,7 +187,7 @@ def _upper_limit(scores: NDArray[np.float64], rows: NDArray[np.float64]) -> floa
     has no such edge.
     """
     total, limit = rows.sum(), CLIP
-    least_size = max(GROUP_ROWS, GROUP_SHARE * total)
+    least_size = _least_group(total)
     start = max(1, int(np.searchsorted(scores, CLIP, side="right")))
     gaps, beyond = np.diff(scores[start - 1 :]), np.cumsum(rows[start:][::-1])[::-1]
     for place in np.flatnonzero((gaps > GROUP_GAP) & (beyond >= least_size)):

@@ -11,13 +11,12 @@ from numpy.typing import NDArray
 
 from gpuclust.backends.arrays import Layout
 from gpuclust.errors import InputError
-from gpuclust.table.cells import spell
-from gpuclust.table.column import Column
-from gpuclust.table.encoding import Encoded, encode_table
+from gpuclust.table.columns import Column
+from gpuclust.table.encoding import Encoded, Notes, encode_table
 from gpuclust.table.frames import Table, as_table, check_weights
-from gpuclust.table.notes import Notes
 from gpuclust.table.options import listed
 from gpuclust.table.portable import from_portable, to_portable
+from gpuclust.table.values import Cells, spell
 
 __all__ = ["Column", "Encoded", "Schema"]
 
@@ -38,14 +37,19 @@ class Schema:
         return tuple(column for column in self.columns if column.kind != "ignored")
 
     @cached_property
+    def features(self) -> tuple[Column, ...]:
+        """The encoded columns, in the order of the input."""
+        return tuple(feature for column in self.columns for feature in column.features)
+
+    @cached_property
     def numeric(self) -> tuple[Column, ...]:
         """The columns of `Rows.numbers`: numeric, date and ordinal."""
-        return tuple(column for column in self.used if column.kind != "categorical")
+        return tuple(column for column in self.features if column.kind != "categorical")
 
     @cached_property
     def categorical(self) -> tuple[Column, ...]:
         """The columns of `Rows.codes`."""
-        return tuple(column for column in self.used if column.kind == "categorical")
+        return tuple(column for column in self.features if column.kind == "categorical")
 
     @cached_property
     def level_counts(self) -> tuple[int, ...]:
@@ -86,14 +90,12 @@ class Schema:
     def encode(self, X: Any, sample_weight: Any = None, *, training: bool = False) -> Encoded:
         """Rows on the training scale, on the device that X is on. `training` skips the check for drift."""
         table = as_table(X)
-        positions = self.locate(table)
-        return encode_table(
-            table,
-            [(column, positions[column.name]) for column in self.numeric],
-            [(column, positions[column.name]) for column in self.categorical],
-            check_weights(sample_weight, table),
-            training=training,
-        )
+        positions, weights = self.locate(table), check_weights(sample_weight, table)
+        return encode_table(table, positions, self.numeric, self.categorical, weights, training=training)
+
+    def cells(self, table: Table, feature: Column) -> Cells:
+        """A feature's cells in any table that `encode` takes."""
+        return feature.cells(table, self.locate(table))
 
     def locate(self, table: Table) -> dict[Hashable, int]:
         """Where the table has each used column: by name if both have names, else by position."""
@@ -106,7 +108,7 @@ class Schema:
                     f"X has {len(table.names)} features, but the model is expecting "
                     f"{len(self.columns)} features as input"
                 )
-        positions = {name: position for position, name in enumerate(table.names)}
+        positions = table.positions
         if any(column.name not in positions for column in self.used):  # a file turns 2024 into "2024"
             spelled = {spell(name): position for name, position in positions.items()}
             positions = {

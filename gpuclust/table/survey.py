@@ -1,160 +1,108 @@
-"""What must be known of all rows, not just of a sample. Surveys of partitions add up, in row order."""
+"""What must be known of all rows, not just of a sample. Surveys of batches add up, in row order."""
 
-import math
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
-
-import numpy as np
 
 from gpuclust.backends.arrays import Array
 from gpuclust.errors import InputError
 from gpuclust.limits import MAX_LEVELS
-from gpuclust.table.cells import Labels, Numbers
+from gpuclust.table.columns import Column
 from gpuclust.table.frames import Table
-from gpuclust.table.reading import Reading
-from gpuclust.table.ruler import shifted
-from gpuclust.threads import map_in_threads
+from gpuclust.table.matrices import Summary, blocks_of, map_table, summarize_blocks
+from gpuclust.table.values import Floats, Labels
 
-THREADED_ROWS = 40_000  # below this, threads only wait for each other
-
-
-class Question(NamedTuple):
-    """What to find out about a column: "nothing", "range", "moments", "values" or "counts"."""
-
-    wanted: str
-    reading: Reading
+type Tally = dict[Any, float]  # each different value in order of first appearance, with its weight
 
 
-class Moments(NamedTuple):
-    """Weighted mean and population sd. The mean is measured from `low`, to keep its small digits."""
-
-    weight: float
-    low: float
-    mean: float
-    sd: float
-
-    @classmethod
-    def of(cls, numbers: Numbers, weights: Array | None) -> "Moments | None":
-        low, high, missing, _ = numbers.extent
-        if low > high:
-            return None
-        present = numbers.present() if missing else slice(None)
-        unit = float(high - low) or 1.0
-        if high - low == math.inf:
-            return cls(1.0, low, math.inf, math.inf)
-        values = shifted(numbers.values[present], low, numbers.xp)
-        values /= unit
-        shares = None if weights is None else weights[present]
-        weight = float(len(values) if shares is None else shares.sum())
-
-        def average() -> float:
-            return float((values if shares is None else values * shares).sum()) / weight
-
-        mean = average()
-        values -= mean
-        values *= values
-        return cls(weight, low, mean * unit, math.sqrt(average()) * unit)
-
-    def join(self, other: "Moments") -> "Moments":
-        weight = self.weight + other.weight
-        mine, theirs = self.weight / weight, other.weight / weight
-        low = min(self.low, other.low)
-        means = self.mean + (self.low - low), other.mean + (other.low - low)
-        between = math.sqrt(mine * theirs) * (means[0] - means[1])
-        sd = math.hypot(math.sqrt(mine) * self.sd, math.sqrt(theirs) * other.sd, between)
-        return Moments(weight, low, mine * means[0] + theirs * means[1], sd)
-
-
-class Answer(NamedTuple):
-    """One column's survey, of the rows that have weight.
+class Questions(NamedTuple):
+    """What to find out.
 
     Attributes
     ----------
-    low, high : the range of its numbers.
-    tally : each different value in order of first appearance, with its weight if that was wanted.
+    numeric : the features whose numbers are summarized, less their `offsets`.
+    frame : the origin and the unit of each one's moments, or None if its range is enough.
+    tallied : the features whose values are listed. Only the `counted` ones get weights.
     """
 
-    low: float = math.inf
-    high: float = -math.inf
-    moments: Moments | None = None
-    tally: dict[Any, float] | None = None
-
-    def join(self, other: "Answer") -> "Answer":
-        tally = None
-        if self.tally is not None and other.tally is not None:
-            tally = dict(self.tally)
-            for value, weight in other.tally.items():
-                tally[value] = tally.get(value, 0) + weight
-        moments = self.moments or other.moments
-        if self.moments and other.moments:
-            moments = self.moments.join(other.moments)
-        return Answer(min(self.low, other.low), max(self.high, other.high), moments, tally)
+    numeric: tuple[Column, ...]
+    offsets: tuple[int, ...]
+    frame: Floats | None
+    tallied: tuple[Column, ...]
+    counted: tuple[bool, ...]
 
 
 @dataclass(frozen=True)
 class Survey:
-    """The answers for each input column.
+    """The answers, for the rows that have weight.
 
     Attributes
     ----------
-    n_rows : the rows that have weight.
+    tallies : by the features' names.
     weightless : whether there are other rows.
     """
 
-    answers: tuple[Answer, ...]
+    summary: Summary
+    tallies: dict[Hashable, Tally]
     total_weight: float
     n_rows: int
     weightless: bool
+    answers: tuple[Any, ...] = ()  # stop-gap
 
     def __add__(self, later: "Survey") -> "Survey":
+        tallies = {name: dict(tally) for name, tally in self.tallies.items()}
+        for name, tally in tallies.items():
+            for value, weight in later.tallies[name].items():
+                tally[value] = tally.get(value, 0) + weight
+            _check_levels(len(tally), name)
         return Survey(
-            tuple(map(Answer.join, self.answers, later.answers)),
+            self.summary.join(later.summary),
+            tallies,
             self.total_weight + later.total_weight,
             self.n_rows + later.n_rows,
             self.weightless or later.weightless,
+            self.answers,
         )
 
 
-def survey_table(table: Table, questions: Sequence[Question], weights: Array | None = None) -> Survey:
-    """Survey one partition. The table keeps what was parsed and factorized, for encoding."""
+def survey_table(table: Table, questions: Questions, weights: Array | None = None) -> Survey:
+    """Survey one batch. The table keeps what was parsed and factorized, for encoding."""
     weightless = weights is not None and table.n_rows > 0 and float(weights.min()) == 0
     if weights is not None and weightless:
         kept = table.xp.flatnonzero(weights)
-        table = table.take(kept, [question.wanted != "nothing" for question in questions])
-        weights = weights[kept]
-    table.measure()
+        table, weights = table.take(kept), weights[kept]
 
-    def answer(position: int) -> Answer:
-        (wanted, reading), name = questions[position], table.names[position]
-        if wanted == "nothing":
-            return Answer()
-        if wanted in ("values", "counts"):
-            return Answer(tally=_tally(table[position].labels, weights, wanted == "counts", name))
-        numbers = reading.numbers(table[position], name)
-        moments = Moments.of(numbers, weights) if wanted == "moments" else None
-        return Answer(numbers.extent.low, numbers.extent.high, moments)
+    def tally(at: int) -> tuple[Hashable, Tally]:
+        feature = questions.tallied[at]
+        return feature.name, _tally(feature.cells(table).labels, weights, questions.counted[at], feature.name)
 
-    answers = map_columns(answer, range(len(questions)), table)
+    tallies = dict(map_table(tally, range(len(questions.tallied)), table))
+    sources = map_table(lambda feature: feature.source(table), questions.numeric, table)
+    summary = summarize_blocks(
+        table, blocks_of(table, sources, questions.offsets, 1), weights, questions.frame
+    )
     total_weight = float(table.n_rows if weights is None else weights.sum())
-    return Survey(tuple(answers), total_weight, table.n_rows, weightless)
+    return Survey(summary, tallies, total_weight, table.n_rows, weightless, (_StopGap,) * len(table.names))
 
 
-def map_columns(work: Any, items: Sequence[Any], table: Table) -> list[Any]:
-    """`work` for each item, in threads if the table is long enough to gain."""
-    if table.n_rows < THREADED_ROWS or table.xp is not np:
-        return [work(item) for item in items]
-    return map_in_threads(work, items)
-
-
-def _tally(cells: Labels, weights: Array | None, counted: bool, name: Hashable) -> dict[Any, float]:
+def _tally(cells: Labels, weights: Array | None, counted: bool, name: Hashable) -> Tally:
     codes = cells.appearance()
-    if len(codes) > MAX_LEVELS:
-        raise InputError(
-            f"column {name!r} has {len(codes):,} different values, and the limit is {MAX_LEVELS:,} levels"
-        )
+    _check_levels(len(codes), name)
     values = [*cells.values, None]
-    if not counted:
-        return dict.fromkeys([values[code] for code in codes], 0)
-    counts = cells.counts(weights).tolist()
+    counts = cells.counts(weights).tolist() if counted else [0] * len(values)
     return {values[code]: counts[code] for code in codes}
+
+
+def _check_levels(count: int, name: Hashable) -> None:
+    if count > MAX_LEVELS:
+        raise InputError(
+            f"column {name!r} has {count:,} different values or more, and the limit is {MAX_LEVELS:,} levels",
+            column=name,
+        )
+
+
+Question = Questions  # stop-gap
+
+
+class _StopGap:
+    tally = None

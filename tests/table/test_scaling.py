@@ -1,12 +1,18 @@
+from collections import namedtuple
+
 import numpy as np
 import pytest
 
 from gpuclust.table.scaling import robust_scale
 
+Scale = namedtuple("Scale", "centre spread low high")
 
-def scale_of(*parts):
+
+def scale_of(*parts, weights=None):
     values = np.sort(np.concatenate(parts))
-    return robust_scale(values, np.ones(len(values)))
+    weights = np.ones(len(values)) if weights is None else weights
+    centre, spread, low, high = robust_scale(values[None], weights[None])[:, 0]
+    return Scale(centre, spread, centre + low * spread, centre + high * spread)
 
 
 def limits_in_sd(scale):
@@ -51,9 +57,9 @@ def test_sentinels_long_tails_and_rare_amounts_are_clipped(rng):
 def test_whole_weights_equal_repeated_values(rng):
     values = np.sort(np.append(rng.normal(size=1000), rng.normal(12, 0.5, 6)))
     weights = rng.integers(1, 4, len(values))
-    assert robust_scale(values, weights.astype(float)) == pytest.approx(scale_of(values.repeat(weights)))
+    assert scale_of(values, weights=weights.astype(float)) == pytest.approx(scale_of(values.repeat(weights)))
 
 
 def test_equal_fractional_weights_change_nothing(rng):
     values = np.sort(rng.lognormal(size=40))
-    assert robust_scale(values, np.full(40, 0.025)) == pytest.approx(scale_of(values))
+    assert scale_of(values, weights=np.full(40, 0.025)) == pytest.approx(scale_of(values))

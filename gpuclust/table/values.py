@@ -2,10 +2,11 @@
 
 import datetime
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass
 from functools import cached_property
 from numbers import Number
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -16,6 +17,10 @@ from numpy.typing import NDArray
 from gpuclust.backends.arrays import Array
 
 MICROSECONDS_A_DAY = 86_400_000_000
+LONG_INTEGER = 2**52  # from here on float64 may lose a difference of 1
+
+type Floats = NDArray[np.float64]
+type Strings = pa.Array | pa.ChunkedArray
 
 
 def to_host(array: Array) -> NDArray[Any]:
@@ -32,6 +37,7 @@ class Extent(NamedTuple):
     infinite: int = 0
 
 
+@dataclass(eq=False)
 class Numbers:
     """Numbers, on the host or a device.
 
@@ -44,18 +50,12 @@ class Numbers:
     unreadable : how many of the missing cells held text that is no number.
     """
 
-    def __init__(
-        self,
-        values: Array,
-        absent: Array | None = None,
-        *,
-        form: str = "number",
-        zone: str | None = None,
-        unreadable: int = 0,
-        xp: Any = np,
-    ) -> None:
-        self.values, self.absent, self.unreadable = values, absent, unreadable
-        self.form, self.zone, self.xp = form, zone, xp
+    values: Array
+    absent: Array | None = None
+    form: str = "number"
+    zone: str | None = None
+    unreadable: int = 0
+    xp: Any = np
 
     @classmethod
     def of_times(cls, times: NDArray[Any], zone: str | None = None) -> "Numbers":
@@ -77,6 +77,26 @@ class Numbers:
         """Marks the cells that hold a finite number."""
         return self.xp.isfinite(self.values) if self.absent is None else ~self.absent
 
+    @property
+    def offset(self) -> int:
+        """A typical value if these are integers too long for float64, else 0."""
+        if self.values.dtype.kind not in "iu" or max(-self.extent.low, self.extent.high) < LONG_INTEGER:
+            return 0
+        present = np.sort(self.values[self.present()])
+        return middle if abs(middle := int(present[len(present) // 2])) >= LONG_INTEGER else 0
+
+    def measured(self, offset: int = 0, rows: slice = slice(None)) -> Array:
+        """The values less an exact offset, with NaN for a missing integer."""
+        xp, values = self.xp, self.values[rows]
+        if offset:
+            with np.errstate(over="ignore"):
+                rough = values.astype(np.float64) - float(offset)
+            if values.dtype.kind in "iu":
+                wrapped = values.astype(np.uint64) - np.uint64(offset % 2**64)
+                rough = xp.where(xp.abs(rough) < 2.0**62, wrapped.astype(np.int64), rough)
+            values = rough
+        return values if self.absent is None else xp.where(self.absent[rows], np.nan, values)
+
     @cached_property
     def extent(self) -> Extent:
         xp, values = self.xp, self.values
@@ -84,10 +104,6 @@ class Numbers:
             low, high = values.min().item(), values.max().item()
             if -np.inf < low <= high < np.inf:
                 return Extent(low, high)
-            if xp is np:  # skips NaN without a copy
-                low, high = np.fmin.reduce(values).item(), np.fmax.reduce(values).item()
-                if -np.inf < low <= high < np.inf:
-                    return Extent(low, high, int(np.count_nonzero(np.isnan(values))))
         finite = values[self.present()]
         low, high = (finite.min().item(), finite.max().item()) if len(finite) else (np.inf, -np.inf)
         return Extent(low, high, len(values) - len(finite), int(xp.count_nonzero(xp.isinf(values))))
@@ -127,13 +143,13 @@ class Labels:
         codes: Array | None = None,
         values: Any = None,
         *,
-        text: Any = None,
+        text: Strings = None,
         categories: str | None = None,
         xp: Any = np,
     ) -> None:
         self._codes, self._values = codes, values
         self.text, self.categories, self.xp = text, categories, xp
-        self.parsed: dict[Any, Numbers] = {}
+        self.parsed: dict[Hashable, Numbers] = {}
 
     @classmethod
     def of_values(cls, values: list[Any]) -> "Labels":
@@ -165,13 +181,13 @@ class Labels:
         return list(first.to_pylist() if isinstance(first, pa.Array) else first)
 
     @property
-    def spellings(self) -> Any:
+    def spellings(self) -> Strings:
         """`values` as Arrow strings."""
         self._factorize()
         return self._values if isinstance(self._values, pa.Array) else self._spelled
 
     @cached_property
-    def _spelled(self) -> Any:
+    def _spelled(self) -> Strings:
         return pa.array([_spell_to_parse(value) for value in self.values], pa.string())
 
     def appearance(self) -> list[int]:
@@ -215,7 +231,6 @@ class Labels:
         return Labels(self._codes[positions], self._values, categories=self.categories, xp=self.xp)
 
     def _factorize(self) -> None:
-        """Keep the first call out of cached properties: in Python 3.11 their lock stops other threads."""
         if self._codes is not None:
             return
         encoded = in_one_piece(pc.dictionary_encode(self.text))
@@ -224,10 +239,10 @@ class Labels:
         self._codes = indices.to_numpy().astype(index_dtype(len(self._values)), copy=False)
 
 
-Cells: TypeAlias = Numbers | Labels
+type Cells = Numbers | Labels
 
 
-def in_one_piece(array: Any) -> Any:
+def in_one_piece(array: pa.Array | pa.ChunkedArray) -> pa.Array:
     """An Arrow array, chunked or not, as a plain one."""
     if not isinstance(array, pa.ChunkedArray):
         return array
@@ -257,7 +272,7 @@ def spell_all(values: Iterable[Any]) -> list[str]:
     return [value.strip() if type(value) is str and value.isascii() else spell(value) for value in values]
 
 
-def as_times(values: NDArray[Any], form: str, zone: str | None) -> Any:
+def as_times(values: NDArray[Any], form: str, zone: str | None) -> pd.Index:
     """Undoes `Numbers.of_times`, as a pandas index."""
     ticks = np.rint(values * (MICROSECONDS_A_DAY if form == "date" else 1e6))
     times = pd.Index(ticks.astype("M8[us]" if form == "date" else "m8[us]"))
@@ -278,7 +293,7 @@ def _spell_to_parse(value: Any) -> bytes:
     return text.encode(errors="replace")
 
 
-def _take_text(text: Any, positions: NDArray[np.int64]) -> Any:
+def _take_text(text: Strings, positions: NDArray[np.int64]) -> Strings:
     """Sorted positions, chunk by chunk: Arrow would first copy all the chunks into one."""
     if not isinstance(text, pa.ChunkedArray) or text.num_chunks < 2:
         return text.take(positions)

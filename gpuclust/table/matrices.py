@@ -1,0 +1,190 @@
+"""The two passes over all the numbers of a table: `summarize` to fit their scales, `standardize` to encode.
+
+Both work on a matrix, where it is. `Block` presents any numeric columns as one, a tile of rows at a time.
+"""
+
+import math
+from collections.abc import Callable, Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from gpuclust.backends.arrays import Array
+from gpuclust.table.frames import Table, array_module
+from gpuclust.table.values import Floats, Numbers, to_host
+from gpuclust.threads import map_in_threads
+
+TILE_CELLS = 2**17  # they stay in the cache from one step to the next
+DEVICE_TILE_CELLS = 2**25
+LINE_COLUMNS = 16  # float32 numbers in a cache line
+THREADED_CELLS = 2**18  # below this, threads only wait for each other
+
+
+class Summary(NamedTuple):
+    """Each column's range, and the weighted sums of its deviations from an origin and of their squares."""
+
+    low: Floats
+    high: Floats
+    weight: Floats
+    total: Floats
+    squares: Floats
+
+    def join(self, other: "Summary") -> "Summary":
+        sums = np.add(self[2:], other[2:])
+        return Summary(np.minimum(self.low, other.low), np.maximum(self.high, other.high), *sums)
+
+
+def summarize(matrix: Array, weights: Array | None, frame: Array | None) -> Array:
+    """The lines of a `Summary` of the finite cells. The sums are 0 without `frame`, an origin and a unit."""
+    xp, matrix = array_module(matrix), _by_column_if_narrow(matrix)
+    lines = xp.zeros((5, matrix.shape[1]))
+    lines[0], lines[1] = matrix.min(axis=0), matrix.max(axis=0)
+    present = None if xp.isfinite(lines).all() else xp.isfinite(matrix)
+    if present is not None:
+        lines[0] = xp.where(present, matrix, np.inf).min(axis=0)
+        lines[1] = xp.where(present, matrix, -np.inf).max(axis=0)
+    if frame is not None:
+        deviations = (matrix - frame[0]) / frame[1]
+        shares = xp.ones(len(matrix)) if weights is None else weights
+        lines[2] = shares.sum() if present is None else shares @ present
+        deviations = deviations if present is None else xp.where(present, deviations, 0.0)
+        lines[3], lines[4] = shares @ deviations, shares @ (deviations * deviations)
+    return lines
+
+
+def standardize(matrix: Array, parameters: Array, out: Array, clipped_rows: Array, compare: bool) -> Array:
+    """Fill `out` as `Scaler` says, and mark the rows in which a number is clipped.
+
+    Parameters
+    ----------
+    parameters : (7, columns)
+        Origin, centre, 1 / spread, the limits, and the range outside which a scaled number is far.
+    compare : whether the last three results are wanted.
+
+    Returns
+    -------
+    (6, columns) : the missing, infinite, clipped and far cells, then the sum and the sum of squares.
+    """
+    xp, matrix = array_module(matrix), _by_column_if_narrow(matrix)
+    origin, centre, factor, low, high, near_low, near_high = parameters
+    counts = xp.zeros((6, matrix.shape[1]))
+    scaled = matrix - origin
+    if not (complete := bool(xp.isfinite(scaled.sum()))):
+        absent = ~xp.isfinite(matrix)
+        counts[0], counts[1] = _count(absent), _count(xp.isinf(matrix))
+        scaled = xp.where(absent, np.nan, scaled)
+    scaled -= centre
+    scaled *= factor
+    if compare:
+        counts[3] = _count((scaled < near_low) | (scaled > near_high))
+    if (clipped := (scaled < low) | (scaled > high)).any():
+        clipped_rows |= clipped.any(axis=1)
+        counts[2] = _count(clipped)
+        xp.minimum(xp.maximum(scaled, low, out=scaled), high, out=scaled)
+    copy_columns(scaled, out)
+    if compare:
+        known = scaled if complete else xp.where(xp.isnan(scaled), 0.0, scaled)
+        counts[4], counts[5] = known.sum(axis=0), (known * known).sum(axis=0)
+    return counts
+
+
+class Block:
+    """Some numeric columns side by side: a part of the user's own matrix if possible, else stacked.
+
+    Attributes
+    ----------
+    columns : which of the table's numeric features they are.
+    offsets : integers to take from each first, which float64 could not do exactly.
+    """
+
+    def __init__(self, columns: slice, cells: Array | Sequence[Numbers], offsets: Sequence[int] = ()) -> None:
+        self.columns, self.cells, self.offsets = columns, cells, offsets
+
+    def __getitem__(self, rows: slice) -> Array:
+        """NaN and infinities are missing."""
+        if not isinstance(self.cells, Sequence):
+            return self.cells[rows]
+        lines = [each.measured(offset, rows) for each, offset in zip(self.cells, self.offsets, strict=True)]
+        return (lines[0][None] if len(lines) == 1 else self.cells[0].xp.array(lines, np.float64)).T
+
+
+def blocks_of(
+    table: Table, sources: Sequence[int | Numbers], offsets: Sequence[int], width: int
+) -> list[Block]:
+    """Blocks of columns, given by their cells or by their positions in a table that is a matrix."""
+    blocks, start = [], 0
+    while start < len(sources):
+        first, stop = sources[start], start
+        while isinstance(first, int) and stop < len(sources) and not offsets[stop]:
+            if sources[stop] != first + stop - start:
+                break
+            stop += 1
+        if stop > start and isinstance(first, int) and table.matrix is not None:
+            blocks.append(Block(slice(start, stop), table.matrix[:, first : first + stop - start]))
+        else:
+            stop = min(start + width, len(sources))
+            cells = [table.numbers(each) if isinstance(each, int) else each for each in sources[start:stop]]
+            blocks.append(Block(slice(start, stop), cells, offsets[start:stop]))
+        start = stop
+    return blocks
+
+
+def summarize_blocks(
+    table: Table, blocks: Sequence[Block], weights: Array | None, frame: Floats | None
+) -> Summary:
+    """The summary of all rows."""
+    frames = None if frame is None else table.xp.asarray(frame)
+
+    def of_tile(rows: slice) -> Array:
+        shares = None if weights is None else weights[rows]
+        with np.errstate(over="ignore", invalid="ignore"):
+            lines = [
+                summarize(block[rows], shares, None if frames is None else frames[:, block.columns])
+                for block in blocks
+            ]
+        return table.xp.concatenate(lines, axis=1)
+
+    lines = np.empty((0, 5, blocks[-1].columns.stop if blocks else 0))
+    if blocks and table.n_rows:
+        lines = to_host(table.xp.stack(map_table(of_tile, tiles(table, blocks), table)))
+    low, high = lines[:, 0].min(axis=0, initial=np.inf), lines[:, 1].max(axis=0, initial=-np.inf)
+    return Summary(low, high, *lines[:, 2:].sum(axis=0))
+
+
+def tiles(table: Table, blocks: Sequence[Block]) -> list[slice]:
+    """Equal stretches of rows, an even number of them so that threads finish together."""
+    width = max([4, *(block.columns.stop - block.columns.start for block in blocks)])
+    longest = (TILE_CELLS if table.xp is np else DEVICE_TILE_CELLS) // width
+    count = min(table.n_rows, 1) if table.n_rows <= longest else 2 * math.ceil(table.n_rows / longest / 2)
+    return [slice(*ends) for ends in pairwise(table.n_rows * at // max(count, 1) for at in range(count + 1))]
+
+
+def map_table[Item, Result](
+    work: Callable[[Item], Result], items: Sequence[Item], table: Table
+) -> list[Result]:
+    """`work` for each item, in threads if the table is large enough to gain."""
+    if table.n_rows * min(len(table.names), LINE_COLUMNS) < THREADED_CELLS or table.xp is not np:
+        return [work(item) for item in items]
+    return map_in_threads(work, items)
+
+
+def copy_columns(matrix: Array, out: Array) -> None:
+    if _is_narrow(out):
+        for column, values in enumerate(matrix.T):
+            out[:, column] = values
+    else:
+        out[...] = matrix
+
+
+def _is_narrow(matrix: Array) -> bool:
+    """NumPy is slow along many short rows."""
+    return isinstance(matrix, np.ndarray) and matrix.shape[1] < LINE_COLUMNS and len(matrix) > 512
+
+
+def _by_column_if_narrow(matrix: Array) -> Array:
+    return np.asfortranarray(matrix) if _is_narrow(matrix) else matrix
+
+
+def _count(marks: Array) -> Array:
+    return [np.count_nonzero(line) for line in marks.T] if _is_narrow(marks) else marks.sum(axis=0)

@@ -4,21 +4,16 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from gpuclust import datasets, metrics
-    from gpuclust.estimators.auto import AutoKPrototypes
-    from gpuclust.estimators.fixed import KModes, KPrototypes
-    from gpuclust.estimators.storage import load
+    from gpuclust import datasets, errors, metrics, report
+    from gpuclust.estimators.public import AutoKPrototypes, KModes, KPrototypes, load
     from gpuclust.files.reading import read_table
 
 __version__ = "0.1.0"
-__all__ = ["AutoKPrototypes", "KModes", "KPrototypes", "datasets", "load", "metrics", "read_table"]
+__all__ = ["AutoKPrototypes", "KModes", "KPrototypes", "datasets", "errors", "load", "metrics", "read_table", "report"]
 
 # Imported on first use, so that `gpuclust --help` does not wait for pandas and scikit-learn.
 _HOMES = {
-    "AutoKPrototypes": "estimators.auto",
-    "KModes": "estimators.fixed",
-    "KPrototypes": "estimators.fixed",
-    "load": "estimators.storage",
+    **dict.fromkeys(["AutoKPrototypes", "KModes", "KPrototypes", "load"], "estimators.public"),
     "read_table": "files.reading",
 }
 

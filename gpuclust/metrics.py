@@ -1,12 +1,5 @@
 """Scores of a labelling: the entropies and category utility of Liang et al. 2012, and two more.
 
-All but `kernel_matrix` and `accuracy` take a table `X` and one label for each of its rows, and:
-
-categorical : names or positions of columns to read as categories. No column is ignored on a guess.
-scale : {"robust", "zscore", "minmax", None}, for the numbers.
-backend : {"auto", "numpy", "cupy"}
-sigma : for the entropies, the width of the Gaussian kernel on the scaled numbers.
-
 The adjusted and the plain Rand index are in `sklearn.metrics`.
 """
 
@@ -25,7 +18,9 @@ from gpuclust.core.measure import Measure, balanced_gamma
 from gpuclust.core.statistics import Columns, Statistics
 from gpuclust.errors import InputError
 from gpuclust.estimators import checks
-from gpuclust.estimators.sources import open_source
+from gpuclust.data import batches_of
+from gpuclust.estimators.docstrings import documented
+from gpuclust.limits import MAX_CLUSTERS
 from gpuclust.table.frames import array_module
 from gpuclust.table.options import ColumnOptions
 
@@ -41,24 +36,59 @@ __all__ = [
 ]
 
 
+@documented
 def category_utility(
     X: Any, labels: Any, *, categorical: Any = None, scale: str | None = "zscore", backend: str = "auto"
 ) -> float:
-    """CUM (Eq. 22): the scatter that the clusters explain, divided by their number. Higher is better."""
+    """Compute CUM (Eq. 22): the scatter that the clusters explain, divided by their number.
+
+    Parameters
+    ----------
+    $labelling
+
+    Returns
+    -------
+    utility : float
+        Higher is better.
+
+    Examples
+    --------
+    $table
+    >>> round(category_utility(X, [0, 0, 0, 1, 1]), 2)
+    0.37
+    """
     scored = _Labelling(X, labels, categorical, scale, backend)
     return validity.category_utility(scored.clusters, scored.measure, standardised=scale == "zscore")
 
 
+@documented
 def silhouette(
     X: Any, labels: Any, *, categorical: Any = None, scale: str | None = "robust", backend: str = "auto"
 ) -> float:
-    """The mean silhouette on the "frequency" cost, exactly and in time linear in the rows."""
+    """Compute the mean silhouette on the "frequency" cost, exactly and in time linear in the rows.
+
+    Parameters
+    ----------
+    $labelling
+
+    Returns
+    -------
+    silhouette : float
+        From -1 to 1. Higher is better.
+
+    Examples
+    --------
+    $table
+    >>> round(silhouette(X, [0, 0, 0, 1, 1]), 2)
+    1.0
+    """
     scored = _Labelling(X, labels, categorical, scale, backend, least_clusters=2)
     measure = replace(scored.measure, gamma=balanced_gamma(scored.clusters.total()))
     totals = scored.table.map(_total_silhouette, scored.codes, scored.clusters, measure)
     return sum(totals) / scored.table.n_rows
 
 
+@documented
 def within_cluster_entropy(
     X: Any,
     labels: Any,
@@ -68,12 +98,30 @@ def within_cluster_entropy(
     sigma: float = 0.05,
     backend: str = "auto",
 ) -> pd.DataFrame:
-    """WE_N and WE_C (Eqs. 8 and 13): a DataFrame by cluster, with "numeric" and "categorical"."""
+    """Compute WE_N and WE_C (Eqs. 8 and 13): how spread out each cluster is.
+
+    Parameters
+    ----------
+    $labelling
+    $sigma
+
+    Returns
+    -------
+    entropies : DataFrame by cluster
+        With the columns "numeric" and "categorical".
+
+    Examples
+    --------
+    $table
+    >>> within_cluster_entropy(X, [0, 0, 1, 1, 1])["categorical"].round(2).tolist()
+    [0.0, 0.44]
+    """
     scored = _Labelling(X, labels, categorical, scale, backend)
     numeric, mismatches = scored.entropies(sigma, np.eye(len(scored.names), dtype=bool))
     return pd.DataFrame({"numeric": np.diag(numeric), "categorical": np.diag(mismatches)}, scored.names)
 
 
+@documented
 def between_cluster_entropy(
     X: Any,
     labels: Any,
@@ -83,7 +131,24 @@ def between_cluster_entropy(
     sigma: float = 0.05,
     backend: str = "auto",
 ) -> pd.DataFrame:
-    """BE_N and BE_C (Eqs. 9 and 16): a DataFrame by unordered pair, with "numeric" and "categorical"."""
+    """Compute BE_N and BE_C (Eqs. 9 and 16): how far apart each two clusters are.
+
+    Parameters
+    ----------
+    $labelling
+    $sigma
+
+    Returns
+    -------
+    entropies : DataFrame by unordered pair of clusters
+        With the columns "numeric" and "categorical".
+
+    Examples
+    --------
+    $table
+    >>> between_cluster_entropy(X, [0, 0, 0, 1, 1])["categorical"].to_dict()
+    {(0, 1): 1.0}
+    """
     scored = _Labelling(X, labels, categorical, scale, backend, least_clusters=2)
     numeric, mismatches = scored.entropies(sigma)
     pairs = np.triu_indices(len(scored.names), 1)
@@ -91,6 +156,7 @@ def between_cluster_entropy(
     return pd.DataFrame({"numeric": numeric[pairs], "categorical": mismatches[pairs]}, index)
 
 
+@documented
 def sbae(
     X: Any,
     labels: Any,
@@ -100,14 +166,29 @@ def sbae(
     sigma: float = 0.05,
     backend: str = "auto",
 ) -> pd.DataFrame:
-    """The sum of between-cluster entropies in each cluster's absence (Eqs. 10, 17 and 18).
+    """Compute the sum of between-cluster entropies in each cluster's absence (Eqs. 10, 17 and 18).
 
-    A DataFrame by cluster, with "numeric", "categorical" and "mixed". Needs at least three clusters.
+    Parameters
+    ----------
+    $labelling
+    $sigma
+
+    Returns
+    -------
+    sums : DataFrame by cluster, of which there must be three or more
+        With the columns "numeric", "categorical" and "mixed".
+
+    Examples
+    --------
+    $table
+    >>> sbae(X, [0, 0, 1, 2, 2])["categorical"].tolist()
+    [2.0, 2.0, 0.0]
     """
     scored = _Labelling(X, labels, categorical, scale, backend, least_clusters=3)
     return pd.DataFrame(entropy.sbae(*scored.entropies(sigma), scored.measure)._asdict(), scored.names)
 
 
+@documented
 def worst_cluster(
     X: Any,
     labels: Any,
@@ -117,13 +198,46 @@ def worst_cluster(
     sigma: float = 0.05,
     backend: str = "auto",
 ) -> Any:
-    """The label of the cluster with the largest mixed SBAE (Eq. 19)."""
+    """Find the cluster with the largest mixed SBAE (Eq. 19), which the others miss least.
+
+    Parameters
+    ----------
+    $labelling
+    $sigma
+
+    Returns
+    -------
+    label : one of `labels`
+
+    Examples
+    --------
+    $table
+    >>> worst_cluster(X, ["a", "a", "b", "c", "c"])
+    'b'
+    """
     scores = sbae(X, labels, categorical=categorical, scale=scale, sigma=sigma, backend=backend)
     return scores.index.tolist()[entropy.worst_cluster(scores["mixed"].to_numpy())]
 
 
+@documented
 def kernel_matrix(X: Any, Y: Any = None, sigma: float = 0.05) -> Any:
-    """Float64 (len(X), len(Y)): ``exp(-|x - y|^2 / (2 sigma^2))`` of unscaled numbers, NumPy or CuPy."""
+    """Compute the Gaussian kernel ``exp(-|x - y|^2 / (2 sigma^2))`` of unscaled numbers.
+
+    Parameters
+    ----------
+    X, Y : NumPy or CuPy arrays of shape (n, r) and (m, r)
+        Without `Y`, the rows of `X` are compared with each other.
+    $sigma
+
+    Returns
+    -------
+    kernel : float64 array of shape (n, m)
+
+    Examples
+    --------
+    >>> kernel_matrix([[0.0]], [[0.0], [1.0]], sigma=1).round(2).tolist()
+    [[1.0, 0.61]]
+    """
     sigma, xp = checks.positive_number("sigma", sigma), array_module(X)
     try:
         left, right = (xp.asarray(side, dtype=np.float64) for side in (X, X if Y is None else Y))
@@ -142,7 +256,24 @@ def kernel_matrix(X: Any, Y: Any = None, sigma: float = 0.05) -> Any:
 
 
 def accuracy(classes: Any, labels: Any, *, one_to_one: bool = False) -> float:
-    """The share of rows in their cluster's majority class or, `one_to_one`, in its best matched class."""
+    """Compute the share of rows that are in their cluster's majority class.
+
+    Parameters
+    ----------
+    classes, labels : arrays of shape (n_rows,)
+        Each row's known class, and its cluster.
+    one_to_one : bool, default False
+        Match each class with one cluster at most, in the best way.
+
+    Returns
+    -------
+    accuracy : float
+
+    Examples
+    --------
+    >>> accuracy(["cat", "cat", "dog", "dog"], [0, 0, 0, 1])
+    0.75
+    """
     (class_codes, class_names), (codes, names) = _factorize(classes, "classes"), _factorize(labels, "labels")
     if len(codes) != len(class_codes):
         raise InputError(f"There are {len(class_codes):,} classes but {len(codes):,} labels")
@@ -164,9 +295,10 @@ class _Labelling:
         codes, names = _factorize(labels, "labels")
         if len(names) < least_clusters:
             raise InputError(f"This score needs at least {least_clusters} clusters, not {len(names)}")
-        k = checks.cluster_count("The number of distinct labels", len(names))
+        if (k := len(names)) > MAX_CLUSTERS:
+            raise InputError(f"There are {k:,} distinct labels, more than the limit of {MAX_CLUSTERS:,} clusters")
         options = ColumnOptions(categorical=categorical, scale=scale, drop_on_guess=False)
-        schema, self.table, _ = open_source(X).encode_for_fit(options, backend)
+        schema, self.table, _ = batches_of(X).fit(options, backend)
         if len(codes) != self.table.n_rows:
             raise InputError(f"There are {self.table.n_rows:,} rows but {len(codes):,} labels")
         layout, device = self.table.layout, self.table.backend

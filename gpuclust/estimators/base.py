@@ -5,16 +5,16 @@ import sys
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import reduce
 from operator import add
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
-from sklearn.utils.validation import check_is_fitted
+import pandas as pd
 
-from gpuclust.backends.arrays import Layout, Rows
+from gpuclust.backends.arrays import Rows
+from gpuclust.backends.contract import Backend
 from gpuclust.backends.partitions import Partitions
 from gpuclust.backends.selection import BACKENDS, cpu_backend
 from gpuclust.core import tasks
@@ -24,21 +24,19 @@ from gpuclust.core.measure import Measure, balanced_gamma
 from gpuclust.core.sampling import Sample, draw_sample, sample_size
 from gpuclust.core.seeding import STARTS
 from gpuclust.core.statistics import Columns, Statistics
+from gpuclust.data import Encoded, Encoding, batches_of, is_lazy
 from gpuclust.errors import GpuclustWarning, InputError
 from gpuclust.estimators import checks
-from gpuclust.estimators.model import Model
-from gpuclust.estimators.sources import Encoded, is_lazy, open_source
+from gpuclust.estimators.docstrings import documented
+from gpuclust.model.fitted import Model
 from gpuclust.progress import report, showing
 from gpuclust.table.frames import array_module
 from gpuclust.table.options import ColumnOptions
-from gpuclust.table.schema import Schema
 
 if TYPE_CHECKING:
-    import pandas as pd
-
     from gpuclust.report.profile import Profile
 
-ColumnList = str | int | Sequence[str | int] | None
+type ColumnList = str | int | Sequence[str | int] | None
 
 
 class Problem(NamedTuple):
@@ -58,47 +56,14 @@ class Problem(NamedTuple):
         )
 
 
+def from_model(get: Callable[[Model], Any]) -> Any:
+    """A read-only attribute of a fitted estimator."""
+    return property(lambda self: get(self._fitted))
+
+
 @dataclass(kw_only=True, eq=False, repr=False)
-class Clusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseEstimator):  # type: ignore[misc]
-    """The arguments and results that all gpuclust estimators have.
-
-    Parameters
-    ----------
-    numeric, categorical, ordinal, ignore : names or positions of columns, optional
-        Overrule the kind that a column would get. `ordinal` may map each name to its values in order.
-    auto_ignore : bool
-        Leave out columns that look like IDs, free text or copies, and tidy the levels of the others.
-    column_weights : mapping from column to weight, or one weight a column, optional
-        Multiplies a column's part of the cost.
-    scale : {"robust", "zscore", "minmax", None}
-    missing : {"level", "complete"}
-        A missing category is a level of its own, or takes its cluster's mode and so costs nothing.
-        A missing number is always left out of the cost and of the mean.
-    decimal, date_format : str, optional
-        The decimal mark and the `strptime` format of text that could be read in two ways.
-    init : {"k-means++", "random", "huang", "cao"}, or rows in original values
-    n_init : int
-        How many starts to try. Given rows and Cao's start are tried once.
-    max_iter : int
-        The most updates of the prototypes for one k. 0 only assigns to `init`.
-    backend : {"auto", "numpy", "cupy"}
-    random_state : int, NumPy generator or None
-    progress : bool
-        Draw a progress bar on standard error.
-
-    Attributes
-    ----------
-    labels_ : (n,) each row's cluster, numbered largest first, unless rows were given as `init`.
-    n_clusters_ : int
-    cluster_centers_ : DataFrame (k, used columns), in the table's own units and labels.
-    columns_ : DataFrame by column: "kind", "reason", ...
-    column_weights_ : Series by column: its weight in the cost, given or learned; 0 if it is ignored.
-    gamma_ : the weight of the categorical part of the cost.
-    inertia_ : the sum of every row's dissimilarity to its prototype.
-    n_iter_ : int
-    stop_reason_ : "converged", "cycled" or "max_iter"
-    backend_ : "numpy" or "cupy"
-    """
+class Clusterer:
+    """The arguments, methods and results that all estimators have. `docstrings` describes them."""
 
     numeric: ColumnList = None
     categorical: ColumnList = None
@@ -118,122 +83,213 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin,
     random_state: Any = 0
     progress: bool = False
 
+    if TYPE_CHECKING:
+        _public_name: ClassVar[str]
+        _model: ClassVar[Model]
+        labels_: ClassVar[Any]
+
+    n_clusters_ = _n_features_out = from_model(lambda model: model.k)
+    cluster_centers_ = from_model(Model.centres)
+    columns_ = from_model(lambda model: model.schema.describe())
+    column_weights_ = from_model(Model.column_weights)
+    gamma_ = from_model(lambda model: model.measure.gamma)
+    inertia_ = from_model(lambda model: model.solution.inertia)
+    n_iter_ = from_model(lambda model: model.solution.n_iter)
+    stop_reason_ = from_model(lambda model: model.solution.stop)
+    backend_ = from_model(lambda model: model.backend)
+    n_features_in_ = from_model(lambda model: len(model.schema.names))
+
+    @documented
     def fit(self, X: Any, y: None = None, sample_weight: Any = None) -> Self:
-        """Cluster the rows of `X`.
+        """Cluster the rows of a table.
 
         Parameters
         ----------
-        X : (n, columns) pandas, Polars or Dask DataFrame, Arrow table, NumPy or CuPy array, or list of rows
-        y : ignored
-        sample_weight : (n,), optional
-            A row of weight 2 counts as that row twice.
+        $X
+        $y
+        $sample_weight
+
+        Returns
+        -------
+        self
+
+        Examples
+        --------
+        $fitted
+        >>> model.labels_.tolist()
+        [0, 0, 0, 1, 1]
         """
         self._check_arguments()
         with showing(self.progress):
             report("Reading the columns")
-            source, seed = open_source(X, sample_weight), checks.seed(self.random_state)
-            encoded = source.encode_for_fit(self._column_options(seed), self.backend, self._admit)
-            results = self._solve(self._pose(encoded, seed))
+            batches, seed = batches_of(X, sample_weight), checks.seed(self.random_state)
+            encoded = batches.fit(self._column_options(seed), self.backend, self._admit)
+            model = self._solve(self._pose(encoded, seed))
             report("Labelling the rows")
-            model = results["_model"]
-            labels = source.for_each_row(encoded.table, tasks.labels, model.costs(), model.numbering)
-        self.__dict__.update(results, labels_=labels)
-        _warn(*encoded.notes.warnings(), *self._cautions())
+            labels = batches.for_each_row(encoded.table, tasks.labels, model.costs(), model.numbering)
+        self._keep(model, labels_=labels)
+        warn(*encoded.notes.warnings(), *self._cautions())
         return self
 
+    @documented
     def predict(self, X: Any) -> Any:
-        """(n,): the cluster of each row. Columns are matched by name."""
+        """Give each row its cluster, and warn of unseen categories and of drift.
+
+        Parameters
+        ----------
+        $new_X
+
+        Returns
+        -------
+        labels : array of shape (n_rows,)
+            On the GPU for a CuPy array, and lazy for a Dask DataFrame.
+
+        Examples
+        --------
+        $fitted
+        >>> model.predict({"plan": ["pro"], "age": [60]}).tolist()
+        [1]
+        """
         return self._for_new_rows(X, tasks.labels, self._fitted.costs(), self._fitted.numbering)
 
+    @documented
     def transform(self, X: Any) -> Any:
-        """(n, k): each row's dissimilarity to each prototype, in the measure's own units."""
+        """Measure how far each row is from each cluster's prototype.
+
+        Parameters
+        ----------
+        $new_X
+
+        Returns
+        -------
+        dissimilarities : array of shape (n_rows, n_clusters)
+            In the units in which the dissimilarity was published.
+
+        Examples
+        --------
+        $fitted
+        >>> model.transform(X).shape
+        (5, 2)
+        """
         return self._for_new_rows(X, tasks.all_costs, self._fitted.shown_costs())
 
+    @documented
     def notes(self, X: Any) -> list[str]:
-        """What `predict` warns of, such as unseen categories and drift. A lazy `predict` cannot warn."""
-        return open_source(X).encode(*self._encoding()).notes.warnings()
+        """List what `predict` warns of. Use it with Dask, where a lazy `predict` cannot warn.
 
+        Parameters
+        ----------
+        $new_X
+
+        Returns
+        -------
+        lines : list of str
+
+        Examples
+        --------
+        $fitted
+        >>> model.notes({"age": [30], "plan": ["gift"]})
+        ["unseen categories favour no cluster: 1 in 'plan'"]
+        """
+        return batches_of(X).encode(self._encoding).notes.warnings()
+
+    @documented
     def score(self, X: Any, y: None = None, sample_weight: Any = None) -> float:
-        """Minus the total dissimilarity of the rows to their prototypes, so that higher is better."""
+        """Add up the rows' dissimilarities to their prototypes.
+
+        Parameters
+        ----------
+        $new_X
+        $y
+        $sample_weight
+
+        Returns
+        -------
+        score : float
+            Minus that total, so that higher is better.
+
+        Examples
+        --------
+        $fitted
+        >>> model.score(X) > model.score({"age": [45], "plan": ["free"]})
+        True
+        """
         table = self._encode(X, sample_weight)
         costs = table.backend.upload(self._model.shown_costs())
         return -float(reduce(add, table.map(tasks.total_cost, costs)))
 
-    def stability(self, X: Any, n_resamples: int = 20, sample_weight: Any = None) -> "pd.Series":
-        """For each cluster, from 0 to 1, how well it comes back when the rows of `X` are resampled."""
-        import pandas as pd
+    @documented
+    def stability(self, X: Any, n_resamples: int = 20, sample_weight: Any = None) -> pd.Series:
+        """Find how well each cluster comes back when the rows are resampled and clustered afresh.
 
+        Parameters
+        ----------
+        $X
+        n_resamples : int, default 20
+            How many times to resample.
+        $sample_weight
+
+        Returns
+        -------
+        stability : Series by cluster
+            From 0 to 1: the mean Jaccard overlap with the most similar new cluster.
+
+        Examples
+        --------
+        $fitted
+        >>> model.stability(X, n_resamples=3).tolist()
+        [1.0, 1.0]
+        """
         from gpuclust.core.choosing.stability import cluster_stability
 
         checks.whole_number("n_resamples", n_resamples, 1)
         table, model, seed = self._encode(X, sample_weight), self._model, checks.seed(self.random_state)
-        rows = draw_sample(table, cpu_backend(), sample_size(model.solution.k), seed).rows
+        rows = draw_sample(table, cpu_backend(), sample_size(model.k), seed).rows
         sample = Sample.of(cpu_backend(), rows, table.layout.level_counts)
-        scores = cluster_stability(
-            sample, model.measure.on(sample.columns), model.solution, n_resamples, seed
-        )
+        measure = model.measure.on(sample.columns)
+        scores = cluster_stability(sample, measure, model.solution, n_resamples, seed)
         return pd.Series(scores[model.order], name="stability").rename_axis("cluster")
 
+    @documented
     def profile(self, X: Any = None) -> "Profile":
-        """What sets each cluster apart. Given the table, also its ignored columns and a typical row."""
+        """Describe what sets each cluster apart.
+
+        Parameters
+        ----------
+        X : table, optional
+            The table of the fit. It adds quartiles, the ignored columns and a typical row.
+
+        Returns
+        -------
+        profile : gpuclust.report.Profile
+
+        Examples
+        --------
+        $fitted
+        >>> model.profile(X).clusters["size"].tolist()
+        [3, 2]
+        """
         from gpuclust.report.profile import build_profile
 
-        check_is_fitted(self)
-        return build_profile(self, None if X is None else open_source(X).in_memory())
+        return build_profile(self, None if X is None else batches_of(X).preview())
 
+    @documented
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the model to one file, which `gpuclust.load` opens on any machine."""
-        from gpuclust.estimators.storage import save
+        """Write the model, without `labels_`, to one file that `gpuclust.load` opens on any machine.
 
-        check_is_fitted(self)
-        save(self, path)
+        Parameters
+        ----------
+        path : str or path
+            If the writing fails, a file of that name stays as it was.
 
-    @property
-    def n_clusters_(self) -> int:
-        return self._fitted.solution.k
+        Examples
+        --------
+        $fitted
+        >>> model.save("segments.gpuclust")
+        """
+        from gpuclust.model.saving import save
 
-    @property
-    def cluster_centers_(self) -> "pd.DataFrame":
-        return self._fitted.centres()
-
-    @property
-    def columns_(self) -> "pd.DataFrame":
-        return self._fitted.schema.describe()
-
-    @property
-    def column_weights_(self) -> "pd.Series":
-        import pandas as pd
-
-        schema, measure = self._fitted.schema, self._fitted.measure
-        names = (column.name for column in (*schema.numeric, *schema.categorical))
-        weights = dict(zip(names, [*measure.numeric_weights, *measure.categorical_weights], strict=True))
-        return pd.Series(
-            [weights.get(name, 0.0) for name in schema.names], self.columns_.index, name="weight"
-        )
-
-    @property
-    def gamma_(self) -> float:
-        return self._fitted.measure.gamma
-
-    @property
-    def inertia_(self) -> float:
-        return self._fitted.solution.inertia
-
-    @property
-    def n_iter_(self) -> int:
-        return self._fitted.solution.n_iter
-
-    @property
-    def stop_reason_(self) -> str:
-        return self._fitted.solution.stop
-
-    @property
-    def backend_(self) -> str:
-        return self._fitted.backend
-
-    @property
-    def n_features_in_(self) -> int:
-        return len(self._fitted.schema.names)
+        save(replace(self._fitted, arguments=self._arguments()), path)
 
     @property
     def feature_names_in_(self) -> Any:
@@ -242,31 +298,30 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin,
             raise AttributeError("feature_names_in_: the table's columns were not named by strings")
         return np.array(schema.names, dtype=object)
 
-    @property
-    def _n_features_out(self) -> int:
-        return self.n_clusters_
+    def __getstate__(self) -> dict[str, Any]:
+        """Device arrays come to the host, and lazy labels, whose graph holds the data, stay behind."""
+        state: Any = super().__getstate__()
+        return {name: _on_host(value) for name, value in state.items() if not is_lazy(value)}
 
     @property
     def _fitted(self) -> Model:
-        check_is_fitted(self)
+        if "_model" not in vars(self):
+            from sklearn.exceptions import NotFittedError
+
+            raise NotFittedError(f"This {type(self).__name__} instance is not fitted yet. Call 'fit' first.")
         return self._model
 
-    def __getstate__(self) -> dict[str, Any]:
-        """Device arrays come to the host, and lazy labels, whose graph holds the data, stay behind."""
-        state = super().__getstate__().items()
-        return {name: _on_host(value) for name, value in state if not is_lazy(value)}
+    @property
+    def _encoding(self) -> Encoding:
+        return Encoding(self._fitted.schema, self._fitted.measure.columns.layout, self.backend)
 
-    def __sklearn_is_fitted__(self) -> bool:
-        return "_model" in vars(self)
+    def _arguments(self) -> dict[str, Any]:
+        return {field.name: _on_host(getattr(self, field.name)) for field in fields(self)}
 
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = tags.input_tags.string = True
-        return tags
-
-    if TYPE_CHECKING:
-        _model: ClassVar[Model]
-        labels_: ClassVar[Any]
+    def _keep(self, model: Model, **attributes: Any) -> Self:
+        model = replace(model, estimator=self._public_name, arguments=self._arguments())
+        vars(self).update(attributes, _model=model)
+        return self
 
     def _takes(self, dissimilarity: Dissimilarity) -> bool:
         return True
@@ -281,35 +336,21 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin,
             checks.one_of("init", self.init, STARTS)
 
     def _column_options(self, seed: int) -> ColumnOptions:
+        """An argument that has the name of an option is that option."""
+        names = {field.name for field in fields(ColumnOptions)} & {field.name for field in fields(self)}
         return ColumnOptions(
-            numeric=self.numeric,
-            categorical=self.categorical,
-            ordinal=self.ordinal,
-            ignore=self.ignore,
-            column_weights=self.column_weights,
-            scale=self.scale,
-            missing=self.missing,
+            **{name: getattr(self, name) for name in names},
             drop_on_guess=self.auto_ignore,
             all_categorical=not DISSIMILARITIES[self.dissimilarity].mixed,
             seed=seed,
-            decimal=self.decimal,
-            date_format=self.date_format,
         )
 
     def _pose(self, encoded: Encoded, seed: int) -> Problem:
         schema, table, _ = encoded
-        init = self.init
-        if not isinstance(init, str):
-            init = schema.encode(_on_host(init)).rows
+        init = self.init if isinstance(self.init, str) else schema.encode(_on_host(self.init)).rows
         sample = draw_sample(table, cpu_backend(), sample_size(self._check_size(table, init)), seed)
-        columns = Columns(table.layout, table.backend)
-        measure = Measure(
-            self.dissimilarity,
-            columns,
-            schema.numeric_weights,
-            schema.categorical_weights,
-            self._gamma(sample),
-        )
+        columns, weights = Columns(table.layout, table.backend), (schema.numeric_weights, schema.categorical_weights)
+        measure = Measure(self.dissimilarity, columns, *weights, self._gamma(sample))
         if measure.dissimilarity.needs_level_totals:
             whole = Statistics.of_tally(reduce(add, table.map(tasks.whole_tally, table.layout)), columns)
             measure = replace(measure, level_totals=whole.on_host().counts[0])
@@ -321,14 +362,13 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin,
         return balanced_gamma(sample.total) if balanced else 1.0
 
     def _admit(self, n_rows: int, n_numeric: int) -> None:
-        """Refuse a table in partitions before it is encoded."""
+        """Refuse a table before it is encoded."""
 
     def _check_size(self, table: Partitions, init: str | Rows) -> int:
         """Refuse work that is past a limit, and return the highest k that was asked for."""
         raise NotImplementedError
 
-    def _solve(self, problem: Problem) -> dict[str, Any]:
-        """The attributes to keep, `_model` among them."""
+    def _solve(self, problem: Problem) -> Model:
         raise NotImplementedError
 
     def _cautions(self) -> list[str]:
@@ -336,19 +376,17 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin,
             return []
         return [f"The clusters cycled after {self.n_iter_} passes; the best state seen was kept."]
 
-    def _encoding(self) -> tuple[Schema, Layout, str]:
-        return self._fitted.schema, self._fitted.measure.columns.layout, self.backend
-
     def _encode(self, X: Any, sample_weight: Any = None) -> Partitions:
         with self._named_in_errors():
-            _, table, notes = open_source(X, sample_weight).encode(*self._encoding())
-        _warn(*notes.warnings())
+            encoding = self._encoding
+            _, table, notes = batches_of(X, sample_weight).encode(encoding)
+        warn(*notes.warnings())
         return table
 
     def _for_new_rows(self, X: Any, task: Callable[..., Any], *arguments: Any) -> Any:
         with self._named_in_errors():
-            results, notes = open_source(X).for_new_rows(*self._encoding(), task, *arguments)
-        _warn(*notes.warnings())
+            results, notes = batches_of(X).for_new_rows(self._encoding, task, *arguments)
+        warn(*notes.warnings())
         return results
 
     @contextmanager
@@ -362,14 +400,13 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin,
 
 
 def _on_host(value: Any) -> Any:
-    xp = array_module(value)
-    return value if xp is np else xp.asnumpy(value)
+    return Backend(array_module(value)).download(value)
 
 
-def _warn(*messages: str) -> None:
+def warn(*messages: str) -> None:
     """Warn at the line of the user's code that called us."""
     level, frame = 1, sys._getframe()
     while frame.f_back and frame.f_globals.get("__name__", "").startswith(("gpuclust.", "sklearn.")):
         level, frame = level + 1, frame.f_back
     for message in messages:
-        warnings.warn(message, GpuclustWarning, stacklevel=level)
+        warnings.warn(GpuclustWarning(message), stacklevel=level)

@@ -9,31 +9,31 @@ import numpy as np
 
 from gpuclust import limits
 from gpuclust.backends.arrays import Layout
-from gpuclust.errors import InputError
+from gpuclust.errors import Argument, InputError
 
 
 def one_of(name: str, value: Any, options: Collection[str]) -> str:
     if not isinstance(value, str) or value not in options:
-        raise InputError(f"{name} must be one of {', '.join(map(repr, options))}, not {value!r}")
+        raise InputError(Argument(name), f" must be one of {', '.join(map(repr, options))}, not {value!r}")
     return value
 
 
 def whole_number(name: str, value: Any, least: int) -> int:
     if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
-        raise InputError(f"{name} must be a whole number of at least {least}, not {value!r}")
+        raise InputError(Argument(name), f" must be a whole number of at least {least}, not {value!r}")
     return int(value)
 
 
 def cluster_count(name: str, value: Any) -> int:
     if (k := whole_number(name, value, 1)) > limits.MAX_CLUSTERS:
-        raise InputError(f"{name}={k:,} is more than the limit of {limits.MAX_CLUSTERS:,} clusters")
+        raise InputError(Argument(name), f" is {k:,}, more than the limit of {limits.MAX_CLUSTERS:,} clusters")
     return k
 
 
 def positive_number(name: str, value: Any, or_zero: bool = False) -> float:
     number = float(value) if isinstance(value, Real) and not isinstance(value, bool) else math.nan
     if not (0 < number < 1e15 or (or_zero and number == 0)):
-        raise InputError(f"{name} must be a positive number below 1e15, not {value!r}")
+        raise InputError(Argument(name), f" must be a positive number below 1e15, not {value!r}")
     return number
 
 

@@ -1,7 +1,6 @@
 """The estimators that are told k."""
 
 from dataclasses import KW_ONLY, dataclass
-from typing import Any
 
 from gpuclust.backends.arrays import Rows
 from gpuclust.backends.partitions import Partitions
@@ -11,6 +10,7 @@ from gpuclust.core.sampling import Sample
 from gpuclust.errors import InputError
 from gpuclust.estimators import checks
 from gpuclust.estimators.base import Clusterer, Problem
+from gpuclust.model.fitted import Model
 
 
 @dataclass(eq=False, repr=False)
@@ -27,11 +27,11 @@ class FixedK(Clusterer):
         checks.prototypes_fit(self.n_clusters, table.layout)
         return int(self.n_clusters)
 
-    def _solve(self, problem: Problem) -> dict[str, Any]:
+    def _solve(self, problem: Problem) -> Model:
         encoded, sample, measure, init, seed = problem
         effort = fixed_k.Effort(init, self.n_init, self.max_iter, seed)
         solution = fixed_k.cluster(encoded.table, sample, measure, int(self.n_clusters), effort)
-        return {"_model": problem.model(measure, solution)}
+        return problem.model(measure, solution)
 
     def _cautions(self) -> list[str]:
         cautions = super()._cautions()
@@ -44,21 +44,10 @@ class FixedK(Clusterer):
 
 
 @dataclass(eq=False, repr=False)
-class KPrototypes(FixedK):
-    """Cluster a table of numbers and categories into a given number of clusters.
+class PlainPrototypes(FixedK):
+    """`KPrototypes` without scikit-learn."""
 
-    Parameters
-    ----------
-    n_clusters : int
-    dissimilarity : {"frequency", "liang", "huang"}
-        Prototypes that keep all category frequencies; Eq. 26 of Liang et al. 2012; or Huang's 1998
-        squared distance plus `gamma` times the number of mismatches.
-    gamma : float, optional
-        The weight of the categorical part. By default twice the mean variance of the scaled numbers.
-        Eq. 26 has no use for it.
-
-    The other arguments and the attributes are those of `gpuclust.estimators.base.Clusterer`.
-    """
+    _public_name = "KPrototypes"
 
     _: KW_ONLY
     gamma: float | None = None
@@ -78,17 +67,10 @@ class KPrototypes(FixedK):
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class KModes(FixedK):
-    """Cluster a table into a given number of clusters, reading every column as a category.
+class PlainModes(FixedK):
+    """`KModes` without scikit-learn."""
 
-    Parameters
-    ----------
-    n_clusters : int
-    dissimilarity : {"matching", "grd", "ng", "cao"}
-        Huang 1998; Zhou et al. 2017 (KBGRD); Ng et al. 2007; Cao et al. 2012.
-
-    The other arguments and the attributes are those of `gpuclust.estimators.base.Clusterer`.
-    """
+    _public_name = "KModes"
 
     dissimilarity: str = "matching"
     auto_ignore: bool = False

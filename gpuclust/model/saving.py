@@ -1,7 +1,7 @@
-"""Saving and loading fitted estimators. docs/reports.md describes the format.
+"""A model to its file and back. docs/model-format.md describes the format.
 
 Every field is named here, so that renaming an attribute cannot change the file. A change to the file
-needs a new `archive.VERSION`, and a way to read the older ones.
+needs a step in `migrations`.
 """
 
 import math
@@ -23,21 +23,13 @@ from gpuclust.core.lloyd import Solution, Stop
 from gpuclust.core.measure import Measure
 from gpuclust.core.statistics import Columns, Statistics
 from gpuclust.core.sweep import Level
-from gpuclust.estimators.archive import Archive, open_archive, require, write_archive
-from gpuclust.estimators.auto import AutoKPrototypes
-from gpuclust.estimators.base import Clusterer
-from gpuclust.estimators.fixed import KModes, KPrototypes
-from gpuclust.estimators.model import Model
+from gpuclust.model.archive import Archive, require, write_archive
+from gpuclust.model.fitted import Model
 from gpuclust.table.frames import as_table
 from gpuclust.table.portable import from_portable, to_portable
 from gpuclust.table.reading import Reading
 from gpuclust.table.schema import Column, Schema
 
-_ESTIMATORS: dict[str, type[Clusterer]] = {
-    "AutoKPrototypes": AutoKPrototypes,
-    "KPrototypes": KPrototypes,
-    "KModes": KModes,
-}
 # Whether a column of each kind has a ruler, levels and a reading.
 _PARTS_OF_KIND = {
     "numeric": (True, False, True),
@@ -47,17 +39,14 @@ _PARTS_OF_KIND = {
 }
 
 
-def save(estimator: Clusterer, path: str | os.PathLike[str]) -> None:
-    """Write a fitted estimator to one file, without `labels_`. A failure leaves the old file whole."""
-    model, measure = estimator._model, estimator._model.measure
-    choice = estimator._choice if isinstance(estimator, AutoKPrototypes) else None
-    levels = {model.solution.k: Level(model.solution)} if choice is None else choice.levels
-    kind = next(name for name, kind in _ESTIMATORS.items() if isinstance(estimator, kind))
+def save(model: Model, path: str | os.PathLike[str]) -> None:
+    """Write one file. A failure leaves the old one whole."""
+    measure, choice = model.measure, model.choice
+    levels = {model.k: Level(model.solution)} if choice is None else choice.levels
     document = {
-        "estimator": kind,
+        "estimator": model.estimator,
         "arguments": {
-            name: _write_argument(name, getattr(estimator, name), model.schema)
-            for name in _ESTIMATORS[kind]._get_param_names()
+            name: _write_argument(name, value, model.schema) for name, value in sorted(model.arguments.items())
         },
         "schema": model.schema.to_dict(),
         "fit": {
@@ -82,38 +71,26 @@ def save(estimator: Clusterer, path: str | os.PathLike[str]) -> None:
     write_archive(path, document, arrays)
 
 
-def load(path: str | os.PathLike[str]) -> Clusterer:
-    """Open a model that `save` wrote, on any machine. Nothing in the file is executed.
-
-    Raises
-    ------
-    InputError : the file is absent, damaged, too large, no model, or from a newer release.
-    """
-    with open_archive(path) as archive:
-        document, fit = archive.document, archive.document["fit"]
-        require(document["estimator"] in _ESTIMATORS, "it names no estimator")
-        estimator = _ESTIMATORS[document["estimator"]](
-            **{name: _read_argument(value) for name, value in document["arguments"].items()}
-        )
-        schema = _read_schema(document["schema"])
-        measure = _read_measure(archive, Columns(schema.layout(_amount(fit["total_weight"]))))
-        levels = _read_levels(archive, measure.columns)
-        k = next(iter(levels))
-        if isinstance(estimator, AutoKPrototypes):
-            choice = _read_choice(document["choice"], measure, levels)
-            estimator.__dict__.update(_choice=choice)
-            k = choice.k
-        model = Model(
-            schema=schema,
-            measure=measure,
-            solution=levels[k].solution,
-            keep_order=bool(fit["keep_order"]),
-            backend=str(fit["backend"]),
-            n_rows=_count(fit["rows"]),
-            clipped_rows=_count(fit["clipped_rows"]),
-        )
-        estimator.__dict__.update(_model=model)
-        return estimator
+def read_model(archive: Archive) -> Model:
+    """Call it within `open_archive`, which reports whatever goes wrong as damage to the file."""
+    document, fit = archive.document, archive.document["fit"]
+    schema = _read_schema(document["schema"])
+    measure = _read_measure(archive, Columns(schema.layout(_amount(fit["total_weight"]))))
+    levels = _read_levels(archive, measure.columns)
+    searched = document["estimator"] == "AutoKPrototypes"
+    choice = _read_choice(document["choice"], measure, levels) if searched else None
+    return Model(
+        schema=schema,
+        measure=measure,
+        solution=levels[choice.k if choice else next(iter(levels))].solution,
+        keep_order=bool(fit["keep_order"]),
+        backend=str(fit["backend"]),
+        n_rows=_count(fit["rows"]),
+        clipped_rows=_count(fit["clipped_rows"]),
+        choice=choice,
+        estimator=document["estimator"],
+        arguments={name: _read_argument(value) for name, value in document["arguments"].items()},
+    )
 
 
 def _write_argument(name: str, value: Any, schema: Schema) -> Any:

@@ -1,6 +1,6 @@
-"""Shards on the workers of a Dask cluster.
+"""Partitions on the workers of a Dask cluster.
 
-Each shard is a future whose recipe the scheduler keeps, and no task depends on what an earlier one left
+Each is a future whose recipe the scheduler keeps, and no task depends on what an earlier one left
 behind. So when a worker dies, Dask encodes its rows again elsewhere, and no result changes.
 """
 
@@ -16,11 +16,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpuclust.backends.arrays import Array, Costs, Groups, Totals
-from gpuclust.backends.partitions import Result, add_totals
-from gpuclust.backends.shards import Placement, Shard, Shards, kernel_sums_here
+from gpuclust.backends.partitions import add_totals
+from gpuclust.data.partitions import Placement, PortablePartition, PortablePartitions, kernel_sums_here
 from gpuclust.threads import alone
 
-TEAM_BYTES = 2**28  # of shards that one task needs in memory at once, so that Dask may spill the rest
+TEAM_BYTES = 2**28  # that one task needs in memory at once, so that Dask may spill the rest
 FAN_IN = 16  # tallies that one task, or the client, adds up
 PAIRS_A_TASK = 100_000_000  # fewer are summed before a round trip is over
 MOST_KERNEL_TASKS = 256
@@ -41,8 +41,8 @@ class Call:
             return self.function(*inputs, *self.arguments)
 
 
-class ClusterShards(Shards):
-    """Futures of shards in row order, and the bytes of each. An operation is one round of tasks."""
+class ClusterPartitions(PortablePartitions):
+    """Futures of partitions in row order, and the bytes of each. An operation is one round of tasks."""
 
     def __init__(
         self, client: Any, placement: Placement, futures: Sequence[Any], sizes: Sequence[int]
@@ -54,7 +54,7 @@ class ClusterShards(Shards):
     def backend_name(self) -> str:
         return "+".join(sorted(set(self.client.gather(self._start(_backend_name, self._teams())))))
 
-    def map(self, task: Callable[..., Result], *arguments: Any) -> list[Result]:
+    def map[Result](self, task: Callable[..., Result], *arguments: Any) -> list[Result]:
         by_team = self.client.gather(self._start(_map, self._teams(), task, arguments))
         by_first_row = {first_row: results for team in by_team for first_row, results in team}
         return [result for first_row in sorted(by_first_row) for result in by_first_row[first_row]]
@@ -85,9 +85,9 @@ class ClusterShards(Shards):
         return list(self.client.map(Call(function, *arguments), inputs, pure=False))
 
     def _teams(self) -> list[list[Any]]:
-        """The shards, grouped into a task for each thread of the worker that holds them.
+        """The partitions, grouped into a task for each thread of the worker that holds them.
 
-        Then the scheduler's work does not grow with the shards, and no task waits in a queue, from which
+        Then the scheduler's work does not grow with their number, and no task waits in a queue, from which
         an idle worker would steal it along with its rows.
         """
         holders, threads, by_worker = (
@@ -108,16 +108,16 @@ class ClusterShards(Shards):
         return teams
 
 
-def _backend_name(team: Sequence[Shard]) -> str:
+def _backend_name(team: Sequence[PortablePartition]) -> str:
     return team[0].placement.select().name
 
 
-def _map(team: Sequence[Shard], task: Callable[..., Any], arguments: Sequence[Any]) -> list[tuple[int, Any]]:
-    return [(shard.first_row, shard.map(task, *arguments)) for shard in team]
+def _map(team: Sequence[PortablePartition], task: Callable[..., Any], arguments: Sequence[Any]) -> list[tuple[int, Any]]:
+    return [(partition.first_row, partition.map(task, *arguments)) for partition in team]
 
 
-def _assign(team: Sequence[Shard], costs: Costs) -> Totals:
-    return _total(shard.assign(costs) for shard in team)
+def _assign(team: Sequence[PortablePartition], costs: Costs) -> Totals:
+    return _total(partition.assign(costs) for partition in team)
 
 
 def _total(totals: Iterable[Totals]) -> Totals:
@@ -125,7 +125,7 @@ def _total(totals: Iterable[Totals]) -> Totals:
 
 
 def _even_spans(left: Groups, right: Groups, wanted: NDArray[np.bool_]) -> list[range]:
-    """Stretches of `left` with equal work. They do not depend on the cluster, so neither does rounding."""
+    """Spans of `left` with equal work. They do not depend on the cluster, so neither does rounding."""
     partners = wanted @ np.diff(right.starts)
     pairs = np.cumsum(np.repeat(partners, np.diff(left.starts)))
     if not len(pairs):

@@ -15,9 +15,9 @@ from numpy.typing import NDArray
 from gpuclust import __version__, limits
 from gpuclust.errors import InputError
 from gpuclust.files.atomic import replacing
+from gpuclust.model.migrations import VERSION, migrate
 
 FORMAT = "gpuclust model"
-VERSION = 1
 DOCUMENT = "model.json"
 FLOAT = np.dtype("<f8")
 
@@ -56,7 +56,7 @@ def write_archive(
 
 
 class Archive:
-    """An open model file of a version that this release reads."""
+    """An open model file of a format that this release reads, with its document in the latest one."""
 
     def __init__(self, archive: zipfile.ZipFile, path: str | os.PathLike[str]) -> None:
         self._archive = archive
@@ -76,6 +76,7 @@ class Archive:
                 f"{path} was saved by a newer gpuclust: it has format {version}, and this release "
                 f"({__version__}) reads up to {VERSION}. Upgrade gpuclust to open it."
             )
+        self.document = migrate(self.document)
 
     def array(self, name: str, shape: tuple[int, ...]) -> NDArray[np.float64]:
         """A finite array of just this shape, which is checked before any memory is set aside."""

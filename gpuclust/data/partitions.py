@@ -1,11 +1,15 @@
-"""A table as shards: encoded rows on the host, which find a backend in whatever process they are used."""
+"""Partitions on the host, in memory or on disk, which find a backend in whatever process uses them."""
 
+import math
+import os
+import tempfile
 import threading
+import weakref
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import reduce
-from typing import Any
+from functools import cached_property, reduce
+from typing import IO, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,11 +17,14 @@ from numpy.typing import NDArray
 from gpuclust import progress
 from gpuclust.backends.arrays import Array, Costs, Groups, Layout, Rows, Totals
 from gpuclust.backends.contract import Backend
-from gpuclust.backends.partitions import Partition, Partitions, Result, add_totals
+from gpuclust.backends.partitions import Partition, Partitions, add_totals
 from gpuclust.backends.selection import cpu_backend, place_rows, select_backend, select_for_prediction
+from gpuclust.errors import InputError
 
+# Fixed, because a container sees its host's memory. The system caches what is spilled, if it has room.
+DEFAULT_BUDGET_GB = 2.1
 MEMO_BYTES = 8  # a row's last label and its bound
-RESERVED_SHARE = 0.25  # of a GPU's memory, for work and for the shards that only visit
+RESERVED_SHARE = 0.25  # of a GPU's memory, for work and for the partitions that only visit
 
 # Placing rows goes by the device's free memory, which only means something to one thread at a time.
 _device_lock = threading.Lock()
@@ -40,13 +47,13 @@ class Placement:
     fitting: bool = False
     result_bytes: int = 0
 
-    def select(self) -> Backend:
+    def select(self, on_device: bool = False) -> Backend:
         cells = self.n_rows * (self.layout.n_numeric + self.layout.n_categorical)
-        return (select_backend if self.fitting else select_for_prediction)(self.backend, cells)
+        return (select_backend if self.fitting else select_for_prediction)(self.backend, cells, on_device)
 
 
-class Shard:
-    """Consecutive rows, at least one. What goes into and comes out of a shard is on the host."""
+class PortablePartition:
+    """Consecutive rows, at least one. What goes in and what comes out is on the host."""
 
     def __init__(self, rows: Rows, first_row: int, placement: Placement) -> None:
         self.rows, self.first_row, self.placement = rows, first_row, placement
@@ -55,14 +62,14 @@ class Shard:
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Only the rows travel. Their memo and their copy on a device are made again."""
-        return Shard, (self.rows, self.first_row, self.placement)
+        return PortablePartition, (self.rows, self.first_row, self.placement)
 
     def __sizeof__(self) -> int:
         """Dask moves and spills data by this."""
         return held_bytes(self.rows)
 
-    def map(self, task: Callable[..., Result], *arguments: Any) -> list[Result]:
-        """One result for each chunk: several only if the rows are streamed through a GPU."""
+    def map[Result](self, task: Callable[..., Result], *arguments: Any) -> list[Result]:
+        """One result, or several if the rows are streamed through a GPU."""
         with self._in_use(arguments) as (table, placed):
             return table.map(_downloaded, task, *placed)
 
@@ -91,40 +98,100 @@ class Shard:
         return table
 
     def _leaves_room(self, backend: Backend) -> bool:
-        """Whether it may stay on the device. Each shard decides alone, so all keep clear of a reserve."""
+        """Whether it may stay on the device. Each decides alone, so all keep clear of a reserve."""
         from gpuclust.backends.cupy.streaming import USABLE_SHARE, WORKING_BYTES, free_bytes
 
         reserve: float = RESERVED_SHARE * backend.xp.cuda.runtime.memGetInfo()[1]
         return len(self.rows) * WORKING_BYTES / USABLE_SHARE <= reserve <= free_bytes(backend.xp)
 
 
-class Shards(Partitions):
-    """Shards that this process works through in turn. The k-sized arrays stay on the host.
+class PortablePartitions(Partitions):
+    """Partitions that this process works through in turn. The k-sized arrays stay on the host.
 
-    `shards` can be gone through again and again, and may load each shard as its turn comes.
+    `partitions` can be gone through again and again, and may load each partition as its turn comes.
     """
 
-    def __init__(self, placement: Placement, shards: Iterable[Shard]) -> None:
+    def __init__(self, placement: Placement, partitions: Iterable[PortablePartition]) -> None:
         super().__init__(cpu_backend(), placement.layout, placement.n_rows, ())
-        self.placement, self.shards = placement, shards
+        self.placement, self.partitions = placement, partitions
 
     @property
     def backend_name(self) -> str:
         return self.placement.select().name
 
-    def map(self, task: Callable[..., Result], *arguments: Any) -> list[Result]:
-        return [result for shard in self._in_turn() for result in shard.map(task, *arguments)]
+    def map[Result](self, task: Callable[..., Result], *arguments: Any) -> list[Result]:
+        return [result for part in self._in_turn() for result in part.map(task, *arguments)]
 
     def assign(self, costs: Costs) -> Totals:
-        return reduce(add_totals, (shard.assign(costs) for shard in self._in_turn()))
+        return reduce(add_totals, (partition.assign(costs) for partition in self._in_turn()))
 
     def kernel_sums(self, left: Groups, right: Groups, wanted: NDArray[np.bool_]) -> Array:
         return kernel_sums_here(self.placement, left, right, wanted)
 
-    def _in_turn(self) -> Iterable[Shard]:
-        for shard in self.shards:
-            yield shard
+    def _in_turn(self) -> Iterable[PortablePartition]:
+        for partition in self.partitions:
+            yield partition
             progress.pulse()
+
+
+def memory_budget() -> float:
+    """The bytes of encoded rows that stay in memory."""
+    given = os.environ.get("GPUCLUST_MEMORY_GB") or DEFAULT_BUDGET_GB
+    try:
+        budget = float(given)
+    except ValueError:
+        budget = math.nan
+    if not budget >= 0:
+        raise InputError(f"GPUCLUST_MEMORY_GB must be a number of 0 or more, not {given!r}")
+    return budget * 1e9
+
+
+class PartitionStore:
+    """Takes partitions in any order and from any thread, and gives them back in row order.
+
+    The file is private and has no name, so it is gone with the store, and however the process ends.
+    """
+
+    def __init__(self) -> None:
+        self._room = memory_budget()
+        self._getters: dict[int, Callable[[], PortablePartition]] = {}
+        self._lock = threading.Lock()
+
+    def add(self, partition: PortablePartition) -> None:
+        with self._lock:
+            self._room -= held_bytes(partition.rows)
+            self._getters[partition.first_row] = (lambda: partition) if self._room >= 0 else self._spill(partition)
+
+    def __iter__(self) -> Iterator[PortablePartition]:
+        for first_row in sorted(self._getters):
+            with self._lock:
+                partition = self._getters[first_row]()
+            yield partition
+
+    @cached_property
+    def _file(self) -> IO[bytes]:
+        file = tempfile.TemporaryFile(buffering=0, prefix="gpuclust-")  # noqa: SIM115 (lives with the store)
+        weakref.finalize(self, file.close)
+        return file
+
+    def _spill(self, partition: PortablePartition) -> Callable[[], PortablePartition]:
+        file, first_row, placement = self._file, partition.first_row, partition.placement
+        start, arrays, complete = file.seek(0, os.SEEK_END), arrays_of(partition.rows), partition.rows.complete
+        try:
+            for array in arrays:
+                np.save(file, array)
+        except OSError as error:
+            raise OSError(
+                error.errno, f"no room for the encoded rows ({error})", tempfile.gettempdir()
+            ) from None
+        weighted = partition.rows.weights is not None
+
+        def load() -> PortablePartition:
+            file.seek(start)
+            rows = Rows(np.load(file), np.load(file), np.load(file) if weighted else None, complete)
+            return PortablePartition(rows, first_row, placement)
+
+        return load
 
 
 def kernel_sums_here(placement: Placement, left: Groups, right: Groups, wanted: NDArray[np.bool_]) -> Array:
@@ -138,9 +205,9 @@ def arrays_of(rows: Rows) -> Sequence[Array]:
 
 
 def held_bytes(rows: Rows) -> int:
-    """The memory that a shard of these rows takes during a fit."""
+    """The memory that a partition of these rows takes during a fit."""
     return int(sum(array.nbytes for array in arrays_of(rows))) + MEMO_BYTES * len(rows)
 
 
-def _downloaded(part: Partition, task: Callable[..., Result], *arguments: Any) -> Result:
+def _downloaded[Result](part: Partition, task: Callable[..., Result], *arguments: Any) -> Result:
     return part.backend.download(task(part, *arguments))

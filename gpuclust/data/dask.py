@@ -1,4 +1,4 @@
-"""Pieces that Dask reads: on the current client's workers, or without one on this process's threads."""
+"""Batches that Dask reads: on the current client's workers, or without one on this process's threads."""
 
 import secrets
 from collections.abc import Callable, Iterable, Mapping
@@ -9,28 +9,25 @@ import numpy as np
 import pandas as pd
 
 from gpuclust import progress
-from gpuclust.backends.arrays import Array, Layout, Rows
+from gpuclust.backends.arrays import Rows
 from gpuclust.backends.contract import Backend
-from gpuclust.backends.dask import Call, ClusterShards
 from gpuclust.backends.partitions import Partition, Partitions
 from gpuclust.backends.selection import select_backend
-from gpuclust.backends.shards import Placement, Shard, Shards, held_bytes
-from gpuclust.backends.spilling import ShardStore
-from gpuclust.errors import InputError
-from gpuclust.estimators.sources.pieces import Batches, InPieces, Result, Span, apply_step, encode_piece
-from gpuclust.estimators.sources.source import Admit, Encoded, result_bytes
+from gpuclust.data.batches import Batch, Batches, Encoding, RowTask, apply_step, encode_batches, result_bytes
+from gpuclust.data.cluster import Call, ClusterPartitions
+from gpuclust.data.partitions import PartitionStore, Placement, PortablePartition, PortablePartitions, held_bytes
+from gpuclust.errors import Argument, InputError
 from gpuclust.table.frames import as_table
 from gpuclust.table.notes import Notes
-from gpuclust.table.options import ColumnOptions
 from gpuclust.table.schema import Schema
 
 _WEIGHTS = "gpuclust row weights"  # the column in which they travel with their rows
 
 
-class OnDask(InPieces):
-    """Each piece is a `dask.delayed` that gives its batches. Each step is one round trip."""
+class DaskBatches(Batches):
+    """A reader may be a `dask.delayed` that gives its batches. Each step is one round trip."""
 
-    def run(
+    def run[Result](
         self, stage: str, step: Callable[..., Result], arguments: Mapping[int, tuple[Any, ...]]
     ) -> Iterable[Result]:
         progress.report(stage)
@@ -39,16 +36,14 @@ class OnDask(InPieces):
     def hold(self, schema: Schema, placement: Placement) -> tuple[Partitions, Notes]:
         progress.report("Encoding the rows")
         if (client := current_client()) is None:
-            store = ShardStore()
-            arguments = {number: (span, schema, placement, store.add) for number, span in self.spans.items()}
-            notes = dask.compute(*self._tasks(encode_piece, arguments), scheduler="threads")
-            return Shards(placement, store), sum(notes, Notes())
-        encoded = self._tasks(
-            _encode_whole, {at: (span, schema, placement) for at, span in self.spans.items()}
-        )
+            store = PartitionStore()
+            encoded = self._tasks(encode_batches, self._to_encode(schema, placement, store.add))
+            notes = dask.compute(*encoded, scheduler="threads")
+            return PortablePartitions(placement, store), sum(notes, Notes())
+        encoded = self._tasks(_encode_whole, self._to_encode(schema, placement))
         futures = client.compute([*(task[0] for task in encoded), *(task[1:] for task in encoded)])
         sizes, notes = zip(*client.gather(futures[len(encoded) :]), strict=True)
-        return ClusterShards(client, placement, futures[: len(encoded)], sizes), sum(notes, Notes())
+        return ClusterPartitions(client, placement, futures[: len(encoded)], sizes), sum(notes, Notes())
 
     def check_backend(self, backend: str) -> None:
         if backend == "cupy" and (client := current_client()) is not None:
@@ -58,12 +53,12 @@ class OnDask(InPieces):
 
     def _tasks(self, step: Callable[..., Any], arguments: Mapping[int, tuple[Any, ...]]) -> list[Any]:
         return [
-            _delayed(Call(apply_step, step, self.weigh, *own), step)(self.pieces[number])
+            _delayed(Call(apply_step, step, self.weigh, self.separator, *own), step)(self.readers[number])
             for number, own in arguments.items()
         ]
 
 
-class DaskFrame(OnDask):
+class DaskFrame(DaskBatches):
     """A Dask DataFrame. Results for its rows are lazy, and have its partitions and its index."""
 
     def __init__(self, X: Any, sample_weight: Any = None) -> None:
@@ -72,24 +67,21 @@ class DaskFrame(OnDask):
         super().__init__([dask.delayed(_one_batch)(frame) for frame in frames], len(X.columns))
         self.X, self.weigh = X, None if sample_weight is None else _split_weights
 
-    def encode_for_fit(self, options: ColumnOptions, backend: str, admit: Admit | None = None) -> Encoded:
-        encoded = super().encode_for_fit(options, backend, admit)
-        self._fitted = encoded.schema, encoded.table.layout, backend
-        return encoded
+    def hold(self, schema: Schema, placement: Placement) -> tuple[Partitions, Notes]:
+        self._encoding = Encoding(schema, placement.layout, placement.backend)
+        return super().hold(schema, placement)
 
-    def for_each_row(self, table: Partitions, task: Callable[..., Array], *host_arguments: Any) -> Any:
+    def for_each_row(self, table: Partitions, task: RowTask, *host_arguments: Any) -> Any:
         """From the frame and not from `table`, so that the workers can let go of the encoded rows."""
-        return self.for_new_rows(*self._fitted, task, *host_arguments)[0]
+        return self.for_new_rows(self._encoding, task, *host_arguments)[0]
 
-    def for_new_rows(
-        self, schema: Schema, layout: Layout, backend: str, task: Callable[..., Array], *host_arguments: Any
-    ) -> tuple[Any, Notes]:
-        schema.locate(as_table(self.X._meta))  # a missing column need not wait for compute()
-        apply = _RowTask(_for_partition, schema, layout, backend, task, host_arguments)
+    def for_new_rows(self, encoding: Encoding, task: RowTask, *host_arguments: Any) -> tuple[Any, Notes]:
+        encoding.schema.locate(as_table(self.X._meta))  # a missing column need not wait for compute()
+        apply = _NamedCall(_for_frame, encoding, task, host_arguments)
         return self.X.map_partitions(apply, meta=apply(self.X._meta), enforce_metadata=False), Notes()
 
 
-class _RowTask(Call):
+class _NamedCall(Call):
     """Dask would name it by a hash of the model, which is slow and changes as the model's caches fill."""
 
     def __init__(self, *arguments: Any) -> None:
@@ -120,25 +112,22 @@ def _one_batch(frame: pd.DataFrame) -> list[pd.DataFrame]:
 
 
 def _encode_whole(
-    batches: Batches, span: Span, schema: Schema, placement: Placement
-) -> tuple[Shard, int, Notes]:
-    shards: list[Shard] = []
-    notes = encode_piece(batches, span, schema, placement, shards.append)
-    rows = Rows.join([shard.rows for shard in shards])
-    return Shard(rows, span.start, placement), held_bytes(rows), notes
+    batches: Iterable[Batch], span: range, schema: Schema, placement: Placement
+) -> tuple[PortablePartition, int, Notes]:
+    parts: list[PortablePartition] = []
+    notes = encode_batches(batches, span, schema, placement, parts.append)
+    rows = Rows.join([part.rows for part in parts])
+    return PortablePartition(rows, span.start, placement), held_bytes(rows), notes
 
 
-def _for_partition(
-    frame: pd.DataFrame,
-    schema: Schema,
-    layout: Layout,
-    backend: str,
-    task: Callable[..., Array],
-    arguments: tuple[Any, ...],
+def _for_frame(
+    frame: pd.DataFrame, encoding: Encoding, task: RowTask, arguments: tuple[Any, ...]
 ) -> pd.Series | pd.DataFrame:
+    schema, layout, backend = encoding
     if len(frame):
         placement = Placement(backend, layout, len(frame), result_bytes=result_bytes(task, *arguments))
-        results = np.concatenate(Shard(schema.encode(frame).rows, 0, placement).map(task, *arguments))
+        part = PortablePartition(schema.encode(frame).rows, 0, placement)
+        results = np.concatenate(part.map(task, *arguments))
     else:  # only the result's form, for which the plain contract need compile nothing
         nothing = Rows(np.empty((0, layout.n_numeric), np.float32), np.empty((0, layout.n_categorical), int))
         results = task(Partition(Backend(), nothing), *arguments)
@@ -154,7 +143,7 @@ def _with_weights(X: Any, weights: Any) -> list[Any]:
     if isinstance(weights, dd.Series):
         if weights.npartitions != X.npartitions:
             raise InputError(
-                f"sample_weight has {weights.npartitions:,} partitions, but the table has {X.npartitions:,}"
+                Argument("sample_weight"), f" has {weights.npartitions:,} partitions, but the table has {X.npartitions:,}"
             )
         # One expression, because Dask might optimise two into different partitions.
         meta = _attach(X._meta, weights._meta)
@@ -167,14 +156,14 @@ def _with_weights(X: Any, weights: Any) -> list[Any]:
         return [dask.delayed(_attach)(frame, weights.item()) for frame in frames]
     stops = np.cumsum(dask.compute(*map(dask.delayed(len), frames)))
     if weights.shape != (stops[-1],):
-        raise InputError(f"sample_weight has shape {weights.shape}, but the table has {stops[-1]:,} rows")
+        raise InputError(Argument("sample_weight"), f" has shape {weights.shape}, but the table has {stops[-1]:,} rows")
     return list(map(dask.delayed(_attach), frames, np.split(weights, stops[:-1])))
 
 
 def _attach(frame: pd.DataFrame, weights: Any) -> pd.DataFrame:
     if isinstance(weights, pd.Series):
         if (len(frame) or len(weights)) and not weights.index.equals(frame.index):
-            raise InputError("sample_weight must have the table's index in every partition")
+            raise InputError(Argument("sample_weight"), " must have the table's index in every partition")
         weights = weights.array
     return frame.assign(**{_WEIGHTS: weights})
 

@@ -9,7 +9,17 @@ if TYPE_CHECKING:
     from gpuclust.files.reading import read_table
 
 __version__ = "0.1.0"
-__all__ = ["AutoKPrototypes", "KModes", "KPrototypes", "datasets", "errors", "load", "metrics", "read_table", "report"]
+__all__ = [
+    "AutoKPrototypes",
+    "KModes",
+    "KPrototypes",
+    "datasets",
+    "errors",
+    "load",
+    "metrics",
+    "read_table",
+    "report",
+]
 
 # Imported on first use, so that `gpuclust --help` does not wait for pandas and scikit-learn.
 _HOMES = {

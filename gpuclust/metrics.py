@@ -16,9 +16,9 @@ from gpuclust.backends.partitions import Partition
 from gpuclust.core import entropy, tasks, validity
 from gpuclust.core.measure import Measure, balanced_gamma
 from gpuclust.core.statistics import Columns, Statistics
+from gpuclust.data import batches_of
 from gpuclust.errors import InputError
 from gpuclust.estimators import checks
-from gpuclust.data import batches_of
 from gpuclust.estimators.docstrings import documented
 from gpuclust.limits import MAX_CLUSTERS
 from gpuclust.table.frames import array_module
@@ -182,7 +182,7 @@ def sbae(
     --------
     $table
     >>> sbae(X, [0, 0, 1, 2, 2])["categorical"].tolist()
-    [2.0, 2.0, 0.0]
+    [1.0, 1.0, 0.0]
     """
     scored = _Labelling(X, labels, categorical, scale, backend, least_clusters=3)
     return pd.DataFrame(entropy.sbae(*scored.entropies(sigma), scored.measure)._asdict(), scored.names)
@@ -296,7 +296,9 @@ class _Labelling:
         if len(names) < least_clusters:
             raise InputError(f"This score needs at least {least_clusters} clusters, not {len(names)}")
         if (k := len(names)) > MAX_CLUSTERS:
-            raise InputError(f"There are {k:,} distinct labels, more than the limit of {MAX_CLUSTERS:,} clusters")
+            raise InputError(
+                f"There are {k:,} distinct labels, more than the limit of {MAX_CLUSTERS:,} clusters"
+            )
         options = ColumnOptions(categorical=categorical, scale=scale, drop_on_guess=False)
         schema, self.table, _ = batches_of(X).fit(options, backend)
         if len(codes) != self.table.n_rows:

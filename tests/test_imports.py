@@ -1,6 +1,9 @@
 """Imports point one way, and each heavy library stays where it belongs."""
 
 import ast
+import subprocess
+import sys
+from graphlib import TopologicalSorter
 from pathlib import Path
 
 import pytest
@@ -16,9 +19,11 @@ MAY_IMPORT = {
     "table": {"files", *CONTRACT},
     "files": set(),
     "datasets": set(),
-    "report": {"core", "table", "files", *CONTRACT},
-    "estimators": {"backends", "core", "table", "files", "report"},
-    "metrics": {"backends", "core", "table", "estimators"},
+    "data": {"backends", "core", "table", "files"},
+    "model": {"core", "table", "files", "data", *CONTRACT},
+    "report": {"core", "table", "files", "data", "model", *CONTRACT},
+    "estimators": {"backends", "core", "table", "files", "data", "model", "report"},
+    "metrics": {"backends", "core", "table", "data", "estimators"},
     **{name: set() for name in (*BASICS, "__init__")},
 }
 ONLY_IN = {"numba": "backends.numpy", "llvmlite": "backends.numpy", "cupy": "backends.cupy", "typer": "cli"}
@@ -51,3 +56,26 @@ def test_a_module_imports_only_what_lies_below_it(module):
             assert within(module, ONLY_IN[library]), name
         if layer == "core":
             assert library not in {"pandas", "pyarrow", "sklearn", "scipy", "dask", "pathlib"}, name
+
+
+def test_no_modules_import_each_other_even_inside_functions():
+    files = {name.removesuffix(".__init__"): path for name, path in MODULES.items() if name != "__init__"}
+
+    def home(name):
+        return name if name in files or "." not in name else home(name.rpartition(".")[0])
+
+    graph = {}
+    for module, path in files.items():
+        names = imported_by(ast.parse(path.read_text(encoding="utf-8")))
+        graph[module] = {home(name.removeprefix("gpuclust.")) for name in names if within(name, "gpuclust")}
+    TopologicalSorter(graph).prepare()  # raises CycleError, which lists the cycle
+    assert "model.fitted" in graph["estimators.base"]
+
+
+def test_the_plain_estimators_need_neither_scikit_learn_nor_dask():
+    code = (
+        "import sys; from gpuclust.estimators.loading import PlainPrototypes;"
+        "PlainPrototypes(2).fit([[1.0], [2.0], [9.0]]).predict([[3.0]]);"
+        "assert not {'sklearn', 'dask'} & set(sys.modules)"
+    )
+    subprocess.run([sys.executable, "-c", code], check=True, cwd=PACKAGE.parent)

@@ -4,6 +4,7 @@ __lazy_modules__ = [
     "gpuclust.backends.selection",
     "gpuclust.cli.inputs",
     "gpuclust.cli.outputs",
+    "gpuclust.estimators.loading",
     "importlib.metadata",
 ]
 
@@ -16,6 +17,7 @@ from gpuclust.backends.selection import explain_backend
 from gpuclust.cli import flags
 from gpuclust.cli.inputs import opened
 from gpuclust.cli.outputs import check_fits, check_paths, sizes, takes_stdout, write_labelled
+from gpuclust.estimators.loading import load_plain
 
 
 def predict(
@@ -33,7 +35,8 @@ def predict(
     """
     outputs = flags.Outputs(output or (None if json else "-"), json=json, quiet=quiet)
     check_paths(outputs, model, file)
-    fitted = gpuclust.load(model).set_params(backend=backend, progress=not quiet)
+    fitted = load_plain(model)
+    fitted.backend, fitted.progress = backend, not quiet
     with opened(file, reading, quiet) as table:
         check_fits(table, outputs)
         labels = fitted.predict(table.X)

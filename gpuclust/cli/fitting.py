@@ -9,7 +9,7 @@ __lazy_modules__ = [
     "gpuclust.estimators.auto",
     "gpuclust.estimators.base",
     "gpuclust.estimators.fixed",
-    "gpuclust.estimators.sources",
+    "gpuclust.data",
     "gpuclust.files.batches",
     "gpuclust.report.html",
     "gpuclust.report.terminal",
@@ -34,12 +34,12 @@ from gpuclust.cli.inputs import Input, column_arguments, opened
 from gpuclust.cli.outputs import check_fits, check_paths, sizes, takes_stdout, write_labelled
 from gpuclust.cli.terminal import say
 from gpuclust.core.dissimilarities import DISSIMILARITIES
+from gpuclust.data import batches_of
 from gpuclust.datasets import make_customers
 from gpuclust.estimators import checks
-from gpuclust.estimators.auto import AutoKPrototypes
+from gpuclust.estimators.auto import PlainAuto
 from gpuclust.estimators.base import Clusterer
-from gpuclust.estimators.fixed import KModes, KPrototypes
-from gpuclust.estimators.sources import open_source
+from gpuclust.estimators.fixed import PlainModes, PlainPrototypes
 from gpuclust.files.batches import Origin
 from gpuclust.report.html import write_report
 from gpuclust.report.terminal import print_summary
@@ -66,7 +66,7 @@ def inspect(
     """Show how each column would be read, and why."""
     with opened(file, reading, columns=columns) as table:
         options = ColumnOptions(**column_arguments(columns, table.columns))
-        described, n_rows = open_source(table.X).inspect(options).describe(), table.n_rows
+        described, n_rows = batches_of(table.X).inspect(options).describe(), table.n_rows
     if json:
         print(dumps({"rows": n_rows, "columns": described.to_dict("index")}))
         return
@@ -137,13 +137,11 @@ def _estimator(method: flags.Method, arguments: dict[str, Any], progress: bool) 
     arguments = arguments | {name: value for name, value in asked.items() if value is not None}
     arguments |= {"backend": method.backend, "random_state": method.seed, "progress": progress}
     if method.preset:
-        return AutoKPrototypes.liang2012(
-            **arguments | ({"k_min": method.k, "k_max": method.k} if method.k else {})
-        )
+        return PlainAuto.liang2012(**arguments | ({"k_min": method.k, "k_max": method.k} if method.k else {}))
     if method.k is None:
-        return AutoKPrototypes(**arguments)
+        return PlainAuto(**arguments)
     name = checks.one_of("dissimilarity", method.dissimilarity or "frequency", DISSIMILARITIES)
-    kind = KPrototypes if DISSIMILARITIES[name].mixed else KModes
+    kind = PlainPrototypes if DISSIMILARITIES[name].mixed else PlainModes
     return kind(method.k, auto_ignore=True, **arguments)  # --k must not change which columns are used
 
 

@@ -11,12 +11,12 @@ from typing import Any
 
 import pandas as pd
 
-from gpuclust.backends.spilling import memory_budget
 from gpuclust.cli import flags
 from gpuclust.cli.terminal import say
-from gpuclust.data.files import FileReader, FileSet, WeightColumn, split_weights
+from gpuclust.data.batches import Batches
+from gpuclust.data.files import Common, FileReader, FileSet, WeightColumn, split_weights
+from gpuclust.data.partitions import memory_budget
 from gpuclust.errors import BackendError, InputError
-from gpuclust.estimators.sources.pieces import InPieces
 from gpuclust.files.atomic import is_stream
 from gpuclust.files.batches import Batch, Origin, ReadOptions, join_frames
 from gpuclust.files.formats import find_files
@@ -48,7 +48,7 @@ class Input:
     @property
     def preview(self) -> pd.DataFrame:
         """The rows that the summary and the report look at."""
-        return self.X.in_memory() if self.readers else self.X
+        return self.X.preview() if self.readers else self.X
 
     def frames(self, quiet: bool) -> Iterable[pd.DataFrame]:
         """All rows in order, with their cells as they were read."""
@@ -77,7 +77,7 @@ def opened(
         readers, common = found.readers(reading.batch_rows or found.batch_rows, weight)
         _check_weight(weight, common.columns)
         with _connected(reading.scheduler) if reading.scheduler else nullcontext():
-            X = _in_batches(readers, len(common.columns), bool(reading.scheduler))
+            X = _in_batches(readers, common, bool(reading.scheduler))
             yield Input(path, common.origin, common.columns, X, weight and split_weights, readers)
         return
     if path in files:
@@ -111,13 +111,14 @@ def _check_weight(weight: WeightColumn | None, columns: list[str]) -> None:
         raise InputError(f"--row-weight names no column: {weight.name!r}; there are {listed(columns)}")
 
 
-def _in_batches(readers: list[FileReader], n_columns: int, on_cluster: bool) -> InPieces:
+def _in_batches(readers: list[FileReader], common: Common, on_cluster: bool) -> Batches:
     lengths = [reader.n_rows for reader in readers if reader.n_rows is not None] or None
+    arguments = readers, len(common.columns), lengths, common.origin.separator
     if not on_cluster:
-        return InPieces(readers, n_columns, lengths)
-    from gpuclust.estimators.sources.dask import OnDask
+        return Batches(*arguments)
+    from gpuclust.data.dask import DaskBatches
 
-    return OnDask(readers, n_columns, lengths)
+    return DaskBatches(*arguments)
 
 
 @contextmanager

@@ -23,7 +23,7 @@ from gpuclust.backends.selection import select_backend
 from gpuclust.core import tasks
 from gpuclust.data.partitions import PartitionStore, Placement, PortablePartition, PortablePartitions
 from gpuclust.errors import Argument, InputError
-from gpuclust.files.joining import join_frames
+from gpuclust.files.batches import join_frames
 from gpuclust.hashing import derive_seed, sample_positions
 from gpuclust.limits import MAX_LEVELS
 from gpuclust.table.fitting import Plan, plan_columns, sample_rows
@@ -148,7 +148,9 @@ class Batches:
     def encode(self, encoding: Encoding, result_bytes: int = 0) -> Encoded:
         """Encode these rows as a model's were."""
         schema, layout, backend = encoding
-        return Encoded(schema, *self.hold(schema, Placement(backend, layout, self.n_rows, False, result_bytes)))
+        return Encoded(
+            schema, *self.hold(schema, Placement(backend, layout, self.n_rows, False, result_bytes))
+        )
 
     def for_each_row(self, table: Partitions, task: RowTask, *host_arguments: Any) -> Any:
         """A task's results for all rows. Labels come in the narrowest type, mostly one byte."""

@@ -112,7 +112,9 @@ def _backend_name(team: Sequence[PortablePartition]) -> str:
     return team[0].placement.select().name
 
 
-def _map(team: Sequence[PortablePartition], task: Callable[..., Any], arguments: Sequence[Any]) -> list[tuple[int, Any]]:
+def _map(
+    team: Sequence[PortablePartition], task: Callable[..., Any], arguments: Sequence[Any]
+) -> list[tuple[int, Any]]:
     return [(partition.first_row, partition.map(task, *arguments)) for partition in team]
 
 

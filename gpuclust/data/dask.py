@@ -15,7 +15,13 @@ from gpuclust.backends.partitions import Partition, Partitions
 from gpuclust.backends.selection import select_backend
 from gpuclust.data.batches import Batch, Batches, Encoding, RowTask, apply_step, encode_batches, result_bytes
 from gpuclust.data.cluster import Call, ClusterPartitions
-from gpuclust.data.partitions import PartitionStore, Placement, PortablePartition, PortablePartitions, held_bytes
+from gpuclust.data.partitions import (
+    PartitionStore,
+    Placement,
+    PortablePartition,
+    PortablePartitions,
+    held_bytes,
+)
 from gpuclust.errors import Argument, InputError
 from gpuclust.table.frames import as_table
 from gpuclust.table.notes import Notes
@@ -143,7 +149,8 @@ def _with_weights(X: Any, weights: Any) -> list[Any]:
     if isinstance(weights, dd.Series):
         if weights.npartitions != X.npartitions:
             raise InputError(
-                Argument("sample_weight"), f" has {weights.npartitions:,} partitions, but the table has {X.npartitions:,}"
+                Argument("sample_weight"),
+                f" has {weights.npartitions:,} partitions, but the table has {X.npartitions:,}",
             )
         # One expression, because Dask might optimise two into different partitions.
         meta = _attach(X._meta, weights._meta)
@@ -156,7 +163,9 @@ def _with_weights(X: Any, weights: Any) -> list[Any]:
         return [dask.delayed(_attach)(frame, weights.item()) for frame in frames]
     stops = np.cumsum(dask.compute(*map(dask.delayed(len), frames)))
     if weights.shape != (stops[-1],):
-        raise InputError(Argument("sample_weight"), f" has shape {weights.shape}, but the table has {stops[-1]:,} rows")
+        raise InputError(
+            Argument("sample_weight"), f" has shape {weights.shape}, but the table has {stops[-1]:,} rows"
+        )
     return list(map(dask.delayed(_attach), frames, np.split(weights, stops[:-1])))
 
 

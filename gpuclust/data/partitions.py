@@ -160,7 +160,9 @@ class PartitionStore:
     def add(self, partition: PortablePartition) -> None:
         with self._lock:
             self._room -= held_bytes(partition.rows)
-            self._getters[partition.first_row] = (lambda: partition) if self._room >= 0 else self._spill(partition)
+            self._getters[partition.first_row] = (
+                (lambda: partition) if self._room >= 0 else self._spill(partition)
+            )
 
     def __iter__(self) -> Iterator[PortablePartition]:
         for first_row in sorted(self._getters):
@@ -176,7 +178,11 @@ class PartitionStore:
 
     def _spill(self, partition: PortablePartition) -> Callable[[], PortablePartition]:
         file, first_row, placement = self._file, partition.first_row, partition.placement
-        start, arrays, complete = file.seek(0, os.SEEK_END), arrays_of(partition.rows), partition.rows.complete
+        start, arrays, complete = (
+            file.seek(0, os.SEEK_END),
+            arrays_of(partition.rows),
+            partition.rows.complete,
+        )
         try:
             for array in arrays:
                 np.save(file, array)

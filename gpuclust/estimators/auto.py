@@ -108,7 +108,9 @@ class PlainAuto(Clusterer):
         checks.whole_number("max_iter", self.max_iter, 1)
         checks.cluster_count("k_min", self.k_min)
         if self.k_max is not None and checks.cluster_count("k_max", self.k_max) < self.k_min:
-            raise InputError(Argument("k_max", int(self.k_max)), " is below ", Argument("k_min", int(self.k_min)))
+            raise InputError(
+                Argument("k_max", int(self.k_max)), " is below ", Argument("k_min", int(self.k_min))
+            )
 
     def _admit(self, n_rows: int, n_numeric: int) -> None:
         if self.removal == "sbae":
@@ -150,5 +152,7 @@ class PlainAuto(Clusterer):
             cautions.append(Message(stopped, Argument("k_max"), " may find more."))
         if k < self.k_min:
             k_min = Argument("k_min", int(self.k_min))
-            cautions.append(Message("The table has too few distinct rows for ", k_min, f" clusters, so k is {k}."))
+            cautions.append(
+                Message("The table has too few distinct rows for ", k_min, f" clusters, so k is {k}.")
+            )
         return cautions

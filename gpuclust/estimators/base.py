@@ -349,7 +349,10 @@ class Clusterer:
         schema, table, _ = encoded
         init = self.init if isinstance(self.init, str) else schema.encode(_on_host(self.init)).rows
         sample = draw_sample(table, cpu_backend(), sample_size(self._check_size(table, init)), seed)
-        columns, weights = Columns(table.layout, table.backend), (schema.numeric_weights, schema.categorical_weights)
+        columns, weights = (
+            Columns(table.layout, table.backend),
+            (schema.numeric_weights, schema.categorical_weights),
+        )
         measure = Measure(self.dissimilarity, columns, *weights, self._gamma(sample))
         if measure.dissimilarity.needs_level_totals:
             whole = Statistics.of_tally(reduce(add, table.map(tasks.whole_tally, table.layout)), columns)

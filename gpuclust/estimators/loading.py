@@ -11,7 +11,8 @@ from gpuclust.model.saving import read_model
 
 
 def load_plain(
-    path: str | os.PathLike[str], classes: Iterable[type[Clusterer]] = (PlainAuto, PlainPrototypes, PlainModes)
+    path: str | os.PathLike[str],
+    classes: Iterable[type[Clusterer]] = (PlainAuto, PlainPrototypes, PlainModes),
 ) -> Clusterer:
     """The model as the one of `classes` that it names."""
     by_name = {kind._public_name: kind for kind in classes}

@@ -46,7 +46,8 @@ def save(model: Model, path: str | os.PathLike[str]) -> None:
     document = {
         "estimator": model.estimator,
         "arguments": {
-            name: _write_argument(name, value, model.schema) for name, value in sorted(model.arguments.items())
+            name: _write_argument(name, value, model.schema)
+            for name, value in sorted(model.arguments.items())
         },
         "schema": model.schema.to_dict(),
         "fit": {

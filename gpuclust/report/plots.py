@@ -42,7 +42,7 @@ def plot_evidence(model: "Clusterer", score: str | None = None, ax: Axes | None 
     model : a fitted `AutoKPrototypes`
     score : "explained" or a numeric column of `path_`. By default, the one that the model chose k by.
     """
-    fitted, choice = model._fitted, getattr(model, "_choice", None)
+    fitted, choice = model._fitted, model._fitted.choice
     if choice is None:
         raise InputError("This model was given k, so it has no evidence for it; fit an AutoKPrototypes")
     path = model.path_.select_dtypes("number")

@@ -12,7 +12,7 @@ from gpuclust.report import text
 from gpuclust.report.contrasts import Floats, name_of
 
 if TYPE_CHECKING:
-    from gpuclust.estimators.model import Model
+    from gpuclust.model.fitted import Model
 
 DECISIVE = (0.8, 0.9)  # the shares at which one column, or two, decide the clusters
 

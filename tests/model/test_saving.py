@@ -162,7 +162,7 @@ def test_no_field_of_a_fit_is_left_behind(auto, path):
         return value.values if isinstance(value, Statistics) else value
 
     loaded = reloaded(auto, path)
-    np.testing.assert_equal(plain((loaded._model, loaded._choice)), plain((auto._model, auto._choice)))
+    np.testing.assert_equal(plain(loaded._model), plain(auto._model))
 
 
 def test_the_same_model_gives_the_same_bytes(auto, path):
@@ -244,8 +244,8 @@ def test_other_files_are_called_what_they_are(path):
 
 def test_a_newer_file_asks_for_an_upgrade(auto, path):
     auto.save(path)
-    edit_document(path, lambda document: document.update(version=2, schema="changed"))
-    with pytest.raises(InputError, match=r"newer gpuclust: it has format 2.*Upgrade"):
+    edit_document(path, lambda document: document.update(version=3, schema="changed"))
+    with pytest.raises(InputError, match=r"newer gpuclust: it has format 3.*Upgrade"):
         load(path)
 
 

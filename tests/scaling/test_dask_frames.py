@@ -15,13 +15,13 @@ from distributed import wait
 import gpuclust
 from gpuclust import AutoKPrototypes, KModes, KPrototypes, metrics
 from gpuclust.backends import dask as dask_backend
-from gpuclust.backends.dask import ClusterShards
 from gpuclust.core import entropy
 from gpuclust.core.sampling import SAMPLE_ROWS
+from gpuclust.data import batches_of
+from gpuclust.data.batches import PREVIEW_ROWS
+from gpuclust.data.cluster import ClusterPartitions
+from gpuclust.data.dask import DaskBatches
 from gpuclust.errors import BackendError, InputError
-from gpuclust.estimators.sources import open_source
-from gpuclust.estimators.sources.dask import OnDask
-from gpuclust.estimators.sources.pieces import PREVIEW_ROWS
 from gpuclust.threads import thread_count
 from tests.scaling.tables import SPLITS, as_dask, assert_same_fit, awkward_table, cut
 
@@ -160,14 +160,14 @@ def test_a_fitted_model_pickles_and_saves_without_the_rows(client, tmp_path):
 def test_a_profile_looks_at_a_bounded_sample():
     table = table_of(LARGE).reset_index(drop=True)
     frame = as_dask(table, SPLITS["16"])
-    sample = open_source(frame).in_memory()
+    sample = batches_of(frame).preview()
     assert len(sample) == PREVIEW_ROWS < len(table)
     pd.testing.assert_frame_equal(sample, table.loc[sample.index], check_dtype=False)
     assert str(in_memory("default").profile(frame)) == str(in_memory("default").profile(sample))
 
 
 def test_killing_a_worker_changes_nothing(client, monkeypatch):
-    assign, passes, lost = ClusterShards.assign, [], []
+    assign, passes, lost = ClusterPartitions.assign, [], []
 
     def assign_and_kill(table, costs):
         passes.append(costs)
@@ -179,7 +179,7 @@ def test_killing_a_worker_changes_nothing(client, monkeypatch):
             os.kill(client.run(os.getpid)[victim], signal.SIGKILL)
         return assign(table, costs)
 
-    monkeypatch.setattr(ClusterShards, "assign", assign_and_kill)
+    monkeypatch.setattr(ClusterPartitions, "assign", assign_and_kill)
     before = set(client.run(os.getpid).values())
     model = AutoKPrototypes().fit(as_dask(table_of(LARGE), SPLITS["16"]))
     assert_same_fit(model, in_memory("default"), model.labels_.compute())
@@ -189,7 +189,7 @@ def test_killing_a_worker_changes_nothing(client, monkeypatch):
 
 
 def test_a_fit_takes_few_rounds_and_a_pass_moves_only_totals(client, monkeypatch):
-    gather, run, assign = client.gather, OnDask.run, ClusterShards.assign
+    gather, run, assign = client.gather, DaskBatches.run, ClusterPartitions.assign
     gathered, reads, passes = [], [], []
 
     def watched_assign(table, costs):
@@ -204,8 +204,8 @@ def test_a_fit_takes_few_rounds_and_a_pass_moves_only_totals(client, monkeypatch
         return results
 
     monkeypatch.setattr(client, "gather", watched_gather)
-    monkeypatch.setattr(OnDask, "run", lambda *arguments: reads.append(1) or run(*arguments))
-    monkeypatch.setattr(ClusterShards, "assign", watched_assign)
+    monkeypatch.setattr(DaskBatches, "run", lambda *arguments: reads.append(1) or run(*arguments))
+    monkeypatch.setattr(ClusterPartitions, "assign", watched_assign)
     monkeypatch.setattr(dask_backend, "FAN_IN", 2)
     model = AutoKPrototypes().fit(as_dask(table_of(LARGE), SPLITS["16"]))
     assert model.inertia_ == in_memory("default").inertia_
@@ -259,8 +259,8 @@ def test_block_sums_are_spread_over_the_workers_exactly(client, monkeypatch):
 
 def test_the_published_method_refuses_many_rows_before_encoding(monkeypatch):
     monkeypatch.setattr(entropy, "MAX_ENTROPY_ROWS", SMALL - 1)
-    monkeypatch.delattr(OnDask, "hold")
-    monkeypatch.delattr(OnDask.__base__, "hold")
+    monkeypatch.delattr(DaskBatches, "hold")
+    monkeypatch.delattr(DaskBatches.__base__, "hold")
     with pytest.raises(InputError, match=r"quadratic.*default method"):
         AutoKPrototypes.liang2012().fit(as_dask(table_of(SMALL), SPLITS["3"]))
 

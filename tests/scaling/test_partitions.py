@@ -7,19 +7,19 @@ import numpy as np
 import pytest
 
 from gpuclust import AutoKPrototypes, KPrototypes
-from gpuclust.backends.shards import held_bytes
+from gpuclust.data import batches
+from gpuclust.data.batches import Batches
+from gpuclust.data.partitions import held_bytes
 from gpuclust.errors import InputError
-from gpuclust.estimators.sources import pieces
-from gpuclust.estimators.sources.pieces import InPieces
 from gpuclust.table.options import ColumnOptions
 from tests.scaling.tables import SPLITS, assert_same_fit, awkward_table, cut
 from tests.simulator import simulated_gpu
 
 
-def in_pieces(table, shares=SPLITS["16"]):
-    """Two pieces of several batches each."""
-    batches = cut(table, shares)
-    return InPieces([batches[:5], batches[5:]], table.shape[1])
+def in_batches(table, shares=SPLITS["16"]):
+    """Two readers of several batches each."""
+    frames = cut(table, shares)
+    return Batches([frames[:5], frames[5:]], table.shape[1])
 
 
 @pytest.mark.parametrize("budget", ["0", "0.000008", "1"])
@@ -33,7 +33,7 @@ def test_spilling_changes_nothing(monkeypatch, budget, model):
     table = awkward_table(600).assign(weight=np.arange(600) % 3)
     model.set_params(ignore=["customer_id", "weight"])
     expected = pickle.loads(pickle.dumps(model.fit(table, sample_weight=table["weight"])))
-    model.fit(in_pieces(table), sample_weight=lambda batch: (batch, batch["weight"]))
+    model.fit(in_batches(table), sample_weight=lambda batch: (batch, batch["weight"]))
     assert_same_fit(model, expected, model.labels_)
     assert model.labels_.itemsize == 1
 
@@ -41,9 +41,9 @@ def test_spilling_changes_nothing(monkeypatch, budget, model):
 def test_only_the_budget_stays_in_memory_and_the_rest_is_private(monkeypatch, tmp_path):
     monkeypatch.setenv("GPUCLUST_MEMORY_GB", "0.000008")
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
-    store = in_pieces(awkward_table(600)).encode_for_fit(ColumnOptions(), "numpy").table.shards
-    kept = [shard for shard, again in zip(store, store, strict=True) if shard is again]
-    assert 4000 < sum(held_bytes(shard.rows) for shard in kept) <= 8000
+    store = in_batches(awkward_table(600)).fit(ColumnOptions(), "numpy").table.partitions
+    kept = [part for part, again in zip(store, store, strict=True) if part is again]
+    assert 4000 < sum(held_bytes(part.rows) for part in kept) <= 8000
     assert not list(tmp_path.iterdir())
     file = store._file
     assert os.fstat(file.fileno()).st_mode & 0o077 == 0
@@ -54,41 +54,41 @@ def test_only_the_budget_stays_in_memory_and_the_rest_is_private(monkeypatch, tm
 def test_a_budget_that_is_no_number_is_refused(monkeypatch):
     monkeypatch.setenv("GPUCLUST_MEMORY_GB", "lots")
     with pytest.raises(InputError, match="GPUCLUST_MEMORY_GB"):
-        KPrototypes(2).fit(in_pieces(awkward_table(600)))
+        KPrototypes(2).fit(in_batches(awkward_table(600)))
 
 
 def test_too_many_levels_over_all_batches_are_refused(monkeypatch):
-    monkeypatch.setattr(pieces, "MAX_LEVELS", 500)
+    monkeypatch.setattr(batches, "MAX_LEVELS", 500)
     with pytest.raises(InputError, match="'customer_id' has more different values"):
-        KPrototypes(2, categorical="customer_id").fit(in_pieces(awkward_table(600)))
+        KPrototypes(2, categorical="customer_id").fit(in_batches(awkward_table(600)))
 
 
 def test_a_memo_neither_travels_nor_serves_two_tasks_at_once():
     table = awkward_table(60_000)
-    (shard,) = in_pieces(table, []).encode_for_fit(ColumnOptions(), "numpy").table.shards
-    fresh = pickle.dumps(shard)
+    (part,) = in_batches(table, []).fit(ColumnOptions(), "numpy").table.partitions
+    fresh = pickle.dumps(part)
     costs = [
         KPrototypes(5, n_init=1, max_iter=0, random_state=seed).fit(table)._model.costs() for seed in (0, 1)
     ]
     expected = [pickle.loads(fresh).assign(each).tally for each in costs]
     with ThreadPoolExecutor(4) as pool:
         np.testing.assert_array_equal(
-            [totals.tally for totals in pool.map(shard.assign, costs * 20)], expected * 20
+            [totals.tally for totals in pool.map(part.assign, costs * 20)], expected * 20
         )
-    assert len(pickle.dumps(shard)) < len(fresh) + len(table)
+    assert len(pickle.dumps(part)) < len(fresh) + len(table)
 
 
 @pytest.mark.parametrize(("free_bytes", "all_stay"), [(2**30, True), (1_000_000, False)])
-def test_shards_share_a_gpu_that_may_not_hold_them_all(monkeypatch, free_bytes, all_stay):
+def test_partitions_share_a_gpu_that_may_not_hold_them_all(monkeypatch, free_bytes, all_stay):
     monkeypatch.setattr("gpuclust.core.sampling.SAMPLE_ROWS", 1000)  # in proportion to the device
     table = awkward_table(45_000)
     expected = KPrototypes(3, n_init=1, max_iter=1).fit(table)
-    source = in_pieces(table, [*np.arange(1, 29) / 30])  # the last is too large to visit in one go
+    source = in_batches(table, [*np.arange(1, 29) / 30])  # the last is too large to visit in one go
     with simulated_gpu(memory=free_bytes):
         model = KPrototypes(3, n_init=1, max_iter=1, backend="cupy").fit(source)
-        shards = source.encode_for_fit(ColumnOptions(), "cupy").table
-        shards.assign(model._model.costs())
-        staying = [shard._placed is not None for shard in shards.shards]
+        partitions = source.fit(ColumnOptions(), "cupy").table
+        partitions.assign(model._model.costs())
+        staying = [part._placed is not None for part in partitions.partitions]
     assert model.backend_ == "cupy"
     np.testing.assert_array_equal(model.labels_, expected.labels_)
     assert any(staying)

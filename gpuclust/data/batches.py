@@ -237,7 +237,8 @@ def apply_step[Result](
 ) -> Result:
     def batches() -> Iterator[Batch]:
         for frame in filter(len, reader):
-            yield Batch.of(*(weigh(frame) if weigh else (frame, None)), separator)
+            frame, weights = weigh(frame) if weigh else (frame, None)
+            yield Batch.of(frame, weights, separator)
             progress.pulse()
 
     return step(batches(), *arguments)

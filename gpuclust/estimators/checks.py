@@ -26,9 +26,7 @@ def whole_number(name: str, value: Any, least: int) -> int:
 
 def cluster_count(name: str, value: Any) -> int:
     if (k := whole_number(name, value, 1)) > limits.MAX_CLUSTERS:
-        raise InputError(
-            Argument(name), f" is {k:,}, more than the limit of {limits.MAX_CLUSTERS:,} clusters"
-        )
+        raise InputError(Argument(name, k), f" is more than the limit of {limits.MAX_CLUSTERS:,} clusters")
     return k
 
 

@@ -10,7 +10,7 @@ import pytest
         ("cluster", "FILE"),
         ("cluster absent.csv", "absent.csv does not exist"),
         ("cluster customers.csv --k 0", "--k"),
-        ("cluster customers.csv --k 20000", "--k 20,000 is more than the limit"),
+        ("cluster customers.csv --k 20000", "--k 20000 is more than the limit"),
         ("cluster customers.csv --k 3 --k-max 5", "--k fixes"),
         ("cluster customers.csv --k-min 5 --k-max 3", "--k-max 3 is below --k-min 5"),
         ("cluster customers.csv --preset x", "--preset must be"),

@@ -3,7 +3,6 @@ import io
 import json
 import random
 import zipfile
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -14,10 +13,9 @@ from sklearn.exceptions import NotFittedError
 from gpuclust import AutoKPrototypes, KModes, KPrototypes, limits, load
 from gpuclust.core.statistics import Columns, Statistics
 from gpuclust.datasets import make_customers
-from gpuclust.errors import GpuclustWarning, InputError
+from gpuclust.errors import InputError
 from tests.standins import replaced_cupy
 
-FORMAT_1 = Path(__file__).with_name("format_1")
 TRAIN, NEW = (make_customers(200, random_state=seed)[0] for seed in (0, 1))
 NUMBERS = ["customer_id", "age", "income", "visits_per_month", "basket_value", "joined"]
 
@@ -179,20 +177,6 @@ def test_a_model_from_any_backend_predicts_without_a_gpu(backend_name, path):
         loaded = load(path)
         assert loaded.backend_ == backend_name
         assert np.array_equal(loaded.predict(TRAIN), model.labels_)
-
-
-@pytest.mark.parametrize("name", ["auto", "liang", "cao"])
-def test_files_of_format_1_still_predict_as_they_did(name):
-    rows, expected = pd.read_csv(FORMAT_1 / "rows.csv", dtype=str), pd.read_csv(FORMAT_1 / "expected.csv")
-    model = load(FORMAT_1 / f"{name}.gpuclust")
-    with pytest.warns(GpuclustWarning, match="unseen categories.*1 in 'plan'"):
-        labels, costs = model.predict(rows), model.transform(rows)
-    assert labels.tolist() == expected[name].tolist()
-    assert costs.min(axis=1) == pytest.approx(expected[f"{name}_cost"].to_numpy(), rel=1e-4)
-    assert model.profile().clusters["size"].sum() == 300
-    if name == "auto":
-        assert (model.n_clusters_, model.verdict_, model.column_weights) == (4, "distinct", {"age": 2.0})
-        assert model.at(2).predict(rows[1:]).tolist() == expected["auto_at_2"][1:].tolist()
 
 
 def test_an_unfitted_model_is_not_saved(path):

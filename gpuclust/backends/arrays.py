@@ -48,14 +48,14 @@ class Rows:
         return map_arrays(lambda array: array.take(which, axis=0) if positions else array[which], self)
 
     @classmethod
-    def join(cls, parts: Sequence["Rows"]) -> "Rows":
-        """Host rows, one part after another."""
+    def join(cls, parts: Sequence["Rows"], xp: Any = np) -> "Rows":
+        """One part after another. All are `xp` arrays."""
         if len(parts) == 1:
             return parts[0]
         return cls(
-            np.concatenate([part.numbers for part in parts]),
-            np.concatenate([part.codes for part in parts]),
-            None if parts[0].weights is None else np.concatenate([part.weights for part in parts]),
+            xp.concatenate([part.numbers for part in parts]),
+            xp.concatenate([part.codes for part in parts]),
+            None if parts[0].weights is None else xp.concatenate([part.weights for part in parts]),
             all(part.complete for part in parts),
         )
 
@@ -186,6 +186,7 @@ class Costs:
     centres : float32 (k, r), already multiplied by `scales`.
     scales : float32 (r,), the square roots of the numeric columns' weights.
     table : float32 (n_levels + 1, k), already weighted. Its last line is 0.
+    sums : `denominators`, if they are known already.
     """
 
     centres: Array
@@ -193,6 +194,7 @@ class Costs:
     table: Array
     shares: Shares | None = None
     embedding: Embedding | None = None
+    sums: tuple[Array, Array, Array] | None = None
 
     @property
     def k(self) -> int:
@@ -204,6 +206,8 @@ class Costs:
         sum_l Dn(x, l) = sum_j k * (middle[j] - scales[j] * x[j]) ** 2 + spread[j]
         sum_l Dc(x, l) = sum_a level_sums[code[a]]
         """
+        if self.sums is not None:
+            return self.sums
         centres = self.centres.astype(np.float64)
         middle = centres.mean(axis=0)
         spread = ((centres - middle) ** 2).sum(axis=0)
@@ -242,6 +246,30 @@ class Groups:
 
     def __len__(self) -> int:
         return len(self.starts) - 1
+
+
+class Blocks(NamedTuple):
+    """Logs of the Gaussian kernel's sums, float64 (k, k), for each pair of clusters above the diagonal.
+
+    `turnover` is all that was ever added to or taken from a sum, which bounds its rounding error.
+    """
+
+    sums: Array
+    turnover: Array
+
+
+class Routes(NamedTuple):
+    """How groups of points changed clusters. On the host.
+
+    Attributes
+    ----------
+    before, after : each group's cluster. `before` is -1 if that cluster is gone.
+    kept : for each cluster, its number in the `Blocks` from before.
+    """
+
+    before: NDArray[np.int64]
+    after: NDArray[np.int64]
+    kept: NDArray[np.int64]
 
 
 def map_arrays(function: Callable[[Array], Array], value: Nested) -> Nested:

@@ -1,6 +1,7 @@
 """The row operations, defined as plain tiled array code that runs on NumPy and CuPy alike.
 
-The tuned backends override them, and are tested and timed against these definitions.
+The tuned backends override them, and are tested and timed against these definitions. `seeds.py` and
+`fused.py` hold the rest of the contract.
 """
 
 from collections.abc import Callable, Iterator
@@ -11,10 +12,25 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gpuclust.backends.arrays import Array, Costs, Groups, Layout, Nested, Rows, Totals, map_arrays
+from gpuclust.backends.arrays import (
+    Array,
+    Blocks,
+    Costs,
+    Groups,
+    Layout,
+    Nested,
+    Routes,
+    Rows,
+    Totals,
+    map_arrays,
+)
+from gpuclust.backends.fused import Formula, LevelKernels, Outcome, PassKernels
+from gpuclust.backends.seeds import Seeds, Spacing
+from gpuclust.hashing import hash_words
 from gpuclust.threads import map_in_threads
 
 TILE_CELLS = 2**20
+MOST_CANCELLATION = 50.0  # float32 terms keep four digits after losing this factor to subtraction
 
 
 @dataclass
@@ -46,6 +62,22 @@ class Backend:
     def hold(self, rows: Rows) -> Rows:
         """The rows on this backend's device, in the memory order that its kernels read best."""
         return self.upload(rows)
+
+    def take(self, value: Nested, positions: Array) -> Nested:
+        """The lines at the int32 or int64 `positions`, none negative, of each array in `value`."""
+        return map_arrays(lambda array: array.take(positions, axis=0), value)
+
+    def seeds(self, rows: Rows, spacing: Spacing, k: int) -> Seeds:
+        """An empty choice of up to k of these rows."""
+        return Seeds(self.xp, rows, spacing, k)
+
+    def pass_kernels(self, formula: Formula) -> PassKernels | None:
+        """Kernels for the k-sized work of a pass, or None to run its definition."""
+        return None
+
+    def level_kernels(self, formula: Formula) -> LevelKernels | None:
+        """Kernels for the k-sized work of a level of the sweep, or None to run its definition."""
+        return None
 
     def costs(self, rows: Rows, costs: Costs) -> Array:
         """Float32 (n, k): each row's cost in each cluster. Callers bound n."""
@@ -102,6 +134,13 @@ class Backend:
             shared_cost = xp.rint(weighted * float(layout.units[layout.WEIGHT])).astype(np.int64).sum()
         return Totals(self.accumulate(rows, labels, costs.k, layout), shared_cost)
 
+    def outcome(self, tally: Array, objective: Array) -> Outcome:
+        """Read back what the host needs of a pass. `objective` is a float64 scalar on the backend."""
+        xp = self.xp
+        fingerprint = hash_words(tally.ravel() ^ xp.arange(tally.size), 0).sum().astype(np.int64)
+        has_empty = (tally[:, Layout.WEIGHT].min() <= 0).astype(np.int64)
+        return Outcome.of(self.download(xp.stack([fingerprint, has_empty, objective.view(np.int64)])))
+
     def kernel_sums(self, left: Groups, right: Groups, wanted: NDArray[np.bool_]) -> Array:
         """Float64 (left groups, right groups): ``log sum w(x) w(y) exp(-|x - y|^2)`` over each block.
 
@@ -123,6 +162,50 @@ class Backend:
                     sums[a, b] = xp.logaddexp(sums[a, b], peak + xp.log(total))
         return sums
 
+    def move_pairs(self, blocks: Blocks, sums: Array, routes: Routes) -> Blocks:
+        """Take `sums`, the `kernel_sums` of the first groups with all later ones, to their new blocks.
+
+        A block that loses too many digits to the subtraction becomes NaN.
+        """
+        xp, k = self.xp, len(routes.kept)
+        before, after, kept = self.upload(routes)
+        lost, gained = (self._by_block(sums, clusters, k) for clusters in (before, after))
+        old_sums, turnover = (array[kept[:, None], kept] for array in blocks)
+        turnover = xp.logaddexp(turnover, xp.logaddexp(lost, gained))
+        pairs = xp.asarray(~np.tri(k, dtype=bool))
+        scale = xp.where(pairs, turnover, 0.0)
+        left = xp.exp(old_sums - scale) - xp.exp(lost - scale) + xp.exp(gained - scale)
+        precise = xp.where(left > 1 / MOST_CANCELLATION, left, np.nan)
+        return Blocks(xp.where(pairs, scale + xp.log(precise), -np.inf), turnover)
+
+    def _by_block(self, log_sums: Array, clusters: Array, k: int) -> Array:
+        """Sums between groups, added up above the diagonal by the clusters that the groups are in."""
+        xp, first = self.xp, clusters[: len(log_sums), None]
+        low, high = xp.minimum(first, clusters), xp.maximum(first, clusters)
+        counted = (low >= 0) & (low < high) & (log_sums > -np.inf)
+        blocks, terms = (low * k + high)[counted], log_sums[counted]
+        peaks, totals = xp.full(k * k, -np.inf), xp.zeros(k * k)
+        xp.maximum.at(peaks, blocks, terms)
+        xp.add.at(totals, blocks, xp.exp(terms - peaks[blocks]))
+        return (peaks + xp.log(xp.maximum(totals, 1.0))).reshape(k, k)
+
+    def silhouettes(self, rows: Rows, labels: Array, costs: Costs, sizes: Array, scatter: Array) -> Array:
+        """Float64 (n,): each row's silhouette times its weight, on Euclidean `costs`. Callers bound n.
+
+        A row's mean distance to a cluster's rows is its distance to their mean plus their own variance.
+        """
+        xp = self.xp
+        weights = 1.0 if rows.weights is None else rows.weights
+        variances = xp.where(sizes > 0, ratio(xp, scatter, sizes), np.inf)
+        # Clusters run down the first axis: a minimum over a short last axis is slow.
+        distances = xp.ascontiguousarray(self.costs(rows, costs).T) + variances[:, None]
+        own, size = (labels, xp.arange(len(rows))), sizes[labels]
+        others = size - xp.minimum(weights, 1.0)
+        inside = ratio(xp, distances[own] * size, others)
+        distances[own] = np.inf
+        outside = distances.min(axis=0)
+        return ratio(xp, outside - inside, xp.maximum(inside, outside)) * weights * (others > 0)
+
     def add_segments(self, values: Array, starts: Array) -> Array:
         """Float64 (k, len(starts)): the sums of the columns from each start to the next."""
         return self.xp.add.reduceat(values, starts, axis=1)
@@ -135,6 +218,11 @@ class Backend:
             gaps *= gaps
             distances += gaps
         return distances
+
+
+def ratio(xp: Any, numerator: Array, denominator: Array) -> Array:
+    """``numerator / denominator``, and 0 where the denominator is not positive."""
+    return numerator / xp.where(denominator > 0, denominator, np.inf)
 
 
 def tiles(n_rows: int, cells_a_row: int) -> Iterator[slice]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import reduce
+from operator import add
 from typing import Any, TypeVar
 
 import numpy as np
@@ -37,7 +38,7 @@ class Partitions:
 
     Attributes
     ----------
-    backend : holds the k-sized arrays that go into and come out of `map`.
+    backend : does the k-sized work and holds the samples. Arguments may be its arrays.
     """
 
     def __init__(self, backend: Backend, layout: Layout, n_rows: int, parts: Sequence[Partition]) -> None:
@@ -61,8 +62,13 @@ class Partitions:
 
         A task is a module-level function whose result depends on nothing but the rows and its
         arguments, so it can be sent to another process, and run again if that process dies.
+        Results that come from elsewhere are on the host.
         """
         return [task(part, *arguments) for part in self.parts]
+
+    def add_up(self, task: Callable[..., Array], *arguments: Any) -> Array:
+        """The sum of a task's results, on the host."""
+        return reduce(add, self.backend.download(self.map(task, *arguments)))
 
     def assign(self, costs: Costs) -> Totals:
         """One pass over all rows."""

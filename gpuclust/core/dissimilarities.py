@@ -1,7 +1,7 @@
 """The seven dissimilarities. Each is a table: what every level costs in every cluster.
 
 Numbers always cost their squared gap from the cluster's mean, so a new dissimilarity is a function
-here and an entry in `DISSIMILARITIES`. It needs no kernel.
+here and an entry in `DISSIMILARITIES`. It needs no kernel: its table is then computed as it is written.
 """
 
 from collections.abc import Callable
@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from gpuclust.backends.arrays import Array
+from gpuclust.backends.fused import Rule
 from gpuclust.core.statistics import Statistics, ratio
 
 
@@ -92,3 +93,6 @@ DISSIMILARITIES = {
         cao, own_units=lambda table, k, m: table + 1, modes=cao_modes, can_cycle=True, needs_level_totals=True
     ),
 }
+
+# The backends' kernels know these by heart. The functions above are what they are tested against.
+RULES = {DISSIMILARITIES[rule.name.lower()]: rule for rule in Rule}

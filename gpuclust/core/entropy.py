@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from gpuclust.backends.arrays import Array, Groups
+from gpuclust.backends.arrays import Array, Blocks, Groups, Nested, Routes, Rows
 from gpuclust.backends.partitions import Partitions
 from gpuclust.core import tasks
 from gpuclust.core.measure import Measure
@@ -14,11 +14,8 @@ from gpuclust.core.statistics import Statistics, ratio
 from gpuclust.errors import InputError
 from gpuclust.limits import MAX_ENTROPY_ROWS
 
-Matrix = NDArray[np.float64]
-
 MOST_MOVED_SHARE = 0.4  # beyond it, summing all pairs again is quicker than following the rows
 MOST_ROUTES = 3000  # there is a sum for each pair of them
-MOST_CANCELLATION = math.log(50)  # float32 terms keep four digits after losing this much to subtraction
 GONE = -1
 
 
@@ -49,121 +46,130 @@ class KernelBlocks:
         scales = np.sqrt(measure.numeric_weights / 2) / sigma
         if not np.all(scales * table.layout.bounds < 1e15):
             raise InputError(f"sigma={sigma} is too small for numbers of this size; scale them, or raise it")
-        self.table, self.xp = table, (xp := table.backend.xp)
-        numbers, weights = zip(*table.map(tasks.points), strict=True)
-        points = xp.concatenate(numbers)
-        # The kernel alone needs every cell, so a missing one takes its column's mean.
-        points = xp.where(xp.isnan(points), xp.asarray(whole.means[0]), points)
+        self.table, self.backend, self.xp = table, (backend := table.backend), (xp := table.backend.xp)
+        rows = Rows.join(backend.upload(table.map(tasks.points)), xp)
+        self.counted = None if rows.weights is None else xp.flatnonzero(rows.weights > 0)
+        rows = self._counted(rows)
+        points = rows.numbers
+        if not rows.complete:  # the kernel alone needs every cell, so a missing one takes its column's mean
+            points = xp.where(xp.isnan(points), xp.asarray(whole.means[0]), points)
         self.points = (points * xp.asarray(scales)).astype(np.float32)
-        weight = xp.ones(len(points)) if weights[0] is None else xp.concatenate(weights)
-        self.counted = weight > 0
-        self.log_weights = xp.log(xp.where(self.counted, weight, 1.0)).astype(np.float32)
+        self.log_weights = (
+            xp.zeros(len(rows), np.float32)
+            if rows.weights is None
+            else xp.log(rows.weights).astype(np.float32)
+        )
+        # Of the last call: the labels, their sums, and which of their clusters are left.
         self.labels: Array = None
-        self.sums = self.turnover = np.empty((0, 0))
+        self.blocks = Blocks(np.empty((0, 0)), np.empty((0, 0)))
+        self.kept = np.arange(0)
 
-    def entropies(self, labels: Array, weights: Matrix, pairs: NDArray[np.bool_] | None = None) -> Matrix:
-        """(k, k), symmetric: BE_N, or WE_N on the diagonal. `weights` are the clusters'.
+    def log_sums(self, labels: Array, k: int, pairs: NDArray[np.bool_] | None = None) -> Array:
+        """(k, k) on the table's backend: the sums for `pairs` of the upper triangle, and -inf elsewhere.
 
-        Only `pairs` of the upper triangle are computed, and the rest is 0. Without them it is every pair
-        of two clusters, starting from the sums of the last call.
+        Without `pairs` it is every pair of two clusters, starting from the sums of the last call.
         """
-        k = len(weights)
-        follows = pairs is None and len(self.sums) == k
-        pairs = np.triu(np.ones((k, k), bool), 1) if pairs is None else pairs
-        stale = self._follow_moves(labels, pairs) if follows else pairs
-        if len(self.sums) != k:
-            self.sums, self.turnover = np.full((k, k), -np.inf), np.full((k, k), -np.inf)
-        if stale.any():
-            everyone = self._groups(labels, k)
-            self.sums[stale] = self.turnover[stale] = self._sum(everyone, everyone, stale)[stale]
-        self.labels = labels
-        log_means = np.where(pairs, self.sums - np.add.outer(np.log(weights), np.log(weights)), 0.0)
-        entropies: Matrix = -(log_means + np.triu(log_means, 1).T) / math.log(10)
-        return entropies
+        xp, labels, blocks = self.xp, self._counted(labels), None
+        if pairs is None and len(self.kept) == k:
+            blocks, sizes = self._follow_moves(labels, k)
+        else:
+            sizes = self._count(labels.astype(np.int64), k)
+        if blocks is None:
+            sums = self._sum_blocks(labels, sizes, ~np.tri(k, dtype=bool) if pairs is None else pairs)
+            blocks = Blocks(sums, sums)
+        elif (wanted := self.backend.download(stale := xp.isnan(blocks.sums))).any():
+            sums = self._sum_blocks(labels, sizes, wanted)
+            blocks = Blocks(*(xp.where(stale, sums, old) for old in blocks))
+        self.labels, self.blocks, self.kept = labels, blocks, np.arange(k)
+        return blocks.sums
 
     def remove(self, cluster: int) -> None:
         """Forget a cluster, and renumber those after it."""
-        kept = np.ix_(*[np.arange(len(self.sums)) != cluster] * 2)
-        self.sums, self.turnover = self.sums[kept], self.turnover[kept]
-        later = (self.labels > cluster).astype(np.int32)
-        self.labels = self.xp.where(self.labels == cluster, GONE, self.labels - later)
+        self.kept = np.delete(self.kept, cluster)
 
-    def _follow_moves(self, labels: Array, pairs: NDArray[np.bool_]) -> NDArray[np.bool_]:
-        """Move the pairs of the rows that moved to their new blocks, and mark the blocks that are stale.
+    def _follow_moves(self, labels: Array, k: int) -> tuple[Blocks | None, NDArray[np.int64]]:
+        """The last sums with the pairs of the rows that moved in their new blocks, and the clusters' sizes.
 
         Rows with the same old and new cluster form a route. A sum between two routes, or a route and the
         rows that stayed in a cluster, leaves one block and joins another, so each pair is visited once.
         """
-        xp, k = self.xp, len(pairs)
-        moved = xp.flatnonzero((labels != self.labels) & self.counted)
-        routes, route_of = xp.unique((self.labels[moved] - GONE) * k + labels[moved], return_inverse=True)
-        if not len(moved):
-            return np.zeros_like(pairs)
-        if len(moved) > MOST_MOVED_SHARE * len(labels) or len(routes) > MOST_ROUTES:
-            return pairs
-        before, after = np.divmod(self.table.backend.download(routes), k)
-        before, after = np.append(before + GONE, np.arange(k)), np.append(after, np.arange(k))
-        keys = labels + len(routes)
-        keys[moved] = route_of.astype(np.int32)
-        everyone = self._groups(keys, len(routes) + k)
-        starts = everyone.starts[: len(routes) + 1]
-        movers = Groups(everyone.points[: starts[-1]], everyone.log_weights[: starts[-1]], starts)
-        sums = self._sum(movers, everyone, ~np.tri(len(movers), len(everyone), dtype=bool))
-        lost, gained = _by_block(sums, before, k), _by_block(sums, after, k)
+        old_k, clusters = len(self.blocks.sums), np.arange(k)
+        keys = self.labels.astype(np.int64) * k + labels
+        counts = self._count(keys, old_k * k)
+        sizes, renumbered = counts.reshape(old_k, k).sum(axis=0), np.full(old_k, GONE)
+        renumbered[self.kept] = clusters
+        stays = self.kept * k + clusters
+        routes = np.setdiff1d(np.flatnonzero(counts), stays, assume_unique=True)
+        n_moved = counts[routes].sum()
+        if n_moved > MOST_MOVED_SHARE * len(labels) or len(routes) > MOST_ROUTES:
+            return None, sizes
+        groups = np.append(routes[np.argsort(renumbered[routes // k], kind="stable")], stays)
+        group_of = np.zeros(old_k * k, np.uint16)
+        group_of[groups] = np.arange(len(groups))
+        everyone = self._groups(self.backend.take(self.xp.asarray(group_of), keys), counts[groups])
+        movers = Groups(
+            everyone.points[:n_moved], everyone.log_weights[:n_moved], everyone.starts[: len(routes) + 1]
+        )
+        sums = self.table.kernel_sums(movers, everyone, ~np.tri(len(movers), len(everyone), dtype=bool))
+        moves = Routes(renumbered[groups // k], groups % k, self.kept)
+        return self.backend.move_pairs(self.blocks, sums, moves), sizes
 
-        self.turnover = np.logaddexp(self.turnover, np.logaddexp(lost, gained))
-        scale = np.where(pairs, self.turnover, 0.0)
-        left = np.exp(self.sums - scale) - np.exp(lost - scale) + np.exp(gained - scale)
-        precise = pairs & (left > math.exp(-MOST_CANCELLATION))
-        self.sums[precise] = scale[precise] + np.log(left[precise])
-        stale: NDArray[np.bool_] = pairs & ~precise
-        return stale
+    def _sum_blocks(self, labels: Array, sizes: NDArray[np.int64], wanted: NDArray[np.bool_]) -> Array:
+        everyone = self._groups(labels.astype(np.uint16), sizes)
+        return self.table.kernel_sums(everyone, everyone, wanted)
 
-    def _groups(self, labels: Array, count: int) -> Groups:
-        keys = self.xp.where(self.counted, labels, count).astype(np.uint16)
+    def _groups(self, keys: Array, sizes: NDArray[np.int64]) -> Groups:
         order = self.xp.argsort(keys, kind="stable")
-        ends = self.xp.searchsorted(keys[order], self.xp.arange(count + 1, dtype=np.uint16))
-        starts = self.table.backend.download(ends).tolist()
-        order = order[: starts[-1]]
-        return Groups(self.points.take(order, axis=0), self.log_weights[order], tuple(starts))
+        return Groups(
+            *self.backend.take((self.points, self.log_weights), order), (0, *sizes.cumsum().tolist())
+        )
 
-    def _sum(self, left: Groups, right: Groups, wanted: NDArray[np.bool_]) -> Matrix:
-        sums: Matrix = self.table.backend.download(self.table.kernel_sums(left, right, wanted))
-        return sums
+    def _count(self, keys: Array, length: int) -> NDArray[np.int64]:
+        counts = self.xp.zeros(length, np.int64)
+        self.xp.add.at(counts, keys, 1)
+        return np.asarray(self.backend.download(counts))
 
-
-def _by_block(log_sums: Matrix, clusters: NDArray[np.int64], k: int) -> Matrix:
-    """Sums between groups, added up in the upper triangle by the clusters that the groups are in."""
-    first, second = clusters[: len(log_sums), None], clusters
-    low, high = np.minimum(first, second), np.maximum(first, second)
-    counted = (low != GONE) & (low < high) & (log_sums > -np.inf)
-    blocks, terms = (low * k + high)[counted], log_sums[counted]
-    peaks = np.full(k * k, -np.inf)
-    np.maximum.at(peaks, blocks, terms)
-    totals = np.bincount(blocks, np.exp(terms - peaks[blocks]), k * k)
-    sums: Matrix = peaks + np.log(np.maximum(totals, 1.0))
-    return sums.reshape(k, k)
+    def _counted(self, value: Nested) -> Nested:
+        """Without the rows that have no weight."""
+        return value if self.counted is None else self.backend.take(value, self.counted)
 
 
-def categorical_entropies(clusters: Statistics, measure: Measure) -> Matrix:
+def numeric_entropies(log_sums: Array | None, clusters: Statistics, measure: Measure) -> Array:
+    """(k, k), symmetric: BE_N, or WE_N on the diagonal, and 0 where `KernelBlocks` gave no sum."""
+    xp = measure.columns.xp
+    if log_sums is None:
+        return xp.zeros((clusters.k, clusters.k))
+    log_sums, log_weights = xp.maximum(log_sums, log_sums.T), xp.log(measure.here(clusters).weights)
+    return xp.where(log_sums > -np.inf, (log_weights[:, None] + log_weights - log_sums) / math.log(10), 0.0)
+
+
+def categorical_entropies(clusters: Statistics, measure: Measure) -> Array:
     """(k, k): BE_C, and WE_C on the diagonal. The mean number of mismatches between two clusters' rows."""
-    weighted = clusters.frequencies * clusters.columns.to_levels(measure.categorical_weights)
-    entropies: Matrix = measure.categorical_weights.sum() - np.einsum(
-        "il,jl->ij", weighted, clusters.frequencies
-    )
-    return np.maximum(entropies, 0.0)
+    xp, clusters, weights = measure.columns.xp, measure.here(clusters), measure.categorical_weights
+    weighted = clusters.frequencies * clusters.columns.to_levels(xp.asarray(weights))
+    return xp.maximum(float(weights.sum()) - xp.einsum("il,jl->ij", weighted, clusters.frequencies), 0.0)
 
 
-def sbae(numeric: Matrix, categorical: Matrix, measure: Measure) -> Sbae:
-    """Eqs. 10, 17 and 18, from the two matrices of between-cluster entropies."""
-    parts = []
-    for entropies in (numeric, categorical):
-        between = entropies - np.diag(np.diag(entropies))
-        parts.append(between.sum() / 2 - between.sum(axis=1))
-    mixed = sum(
-        share * ratio(np, part, part.sum()) for share, part in zip(measure.shares, parts, strict=True)
+def between_entropies(log_sums: Array | None, clusters: Statistics, measure: Measure) -> Array:
+    """(2, k): the sums of each cluster's BE_N and of its BE_C with all others."""
+    if measure.level_kernels:
+        values = measure.here(clusters).values
+        return measure.level_kernels.between_entropies(log_sums, values, measure.categorical_weights)
+    xp = measure.columns.xp
+    both = xp.stack(
+        [numeric_entropies(log_sums, clusters, measure), categorical_entropies(clusters, measure)]
     )
-    return Sbae(parts[0], parts[1], np.asarray(mixed))
+    return xp.where(xp.eye(clusters.k, dtype=bool), 0.0, both).sum(axis=2)
+
+
+def sbae(log_sums: Array | None, clusters: Statistics, measure: Measure) -> Sbae:
+    """Eqs. 10, 17 and 18, on the host. `log_sums` is None for a table without numbers."""
+    between = measure.columns.backend.download(between_entropies(log_sums, clusters, measure))
+    parts = between.sum(axis=1, keepdims=True) / 2 - between
+    numeric, categorical = ratio(np, parts, parts.sum(axis=1, keepdims=True))
+    return Sbae(
+        parts[0], parts[1], measure.shares.numeric * numeric + measure.shares.categorical * categorical
+    )
 
 
 def worst_cluster(mixed: NDArray[np.float64]) -> int:

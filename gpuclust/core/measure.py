@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gpuclust.backends.arrays import Array, Costs, Embedding, Shares
-from gpuclust.core.dissimilarities import DISSIMILARITIES, Dissimilarity, indicate
+from gpuclust.backends.arrays import Array, Costs, Embedding, Shares, Totals
+from gpuclust.backends.fused import Formula, LevelKernels, Outcome, PassKernels, Rule, Update
+from gpuclust.core.dissimilarities import DISSIMILARITIES, RULES, Dissimilarity, indicate
 from gpuclust.core.statistics import Columns, Statistics, ratio
 
 
@@ -16,7 +17,7 @@ from gpuclust.core.statistics import Columns, Statistics, ratio
 class Measure:
     """cost = sum_j numeric_weights[j] * gap^2 + gamma * sum_a categorical_weights[a] * table[x_a]
 
-    Its fields are on the host. Its methods take and give arrays of the backend of `columns`.
+    Its fields are on the host. Its methods run on the backend of `columns`, wherever the clusters are.
 
     Attributes
     ----------
@@ -43,15 +44,33 @@ class Measure:
         return self if columns is self.columns else replace(self, columns=columns)
 
     def on_host(self) -> "Measure":
-        return self.on(self.columns.host)
+        return self if self.columns.host is self.columns else self._on_host
 
     def euclidean(self) -> "Measure":
         """The same columns and weights with frequency prototypes: the yardstick of merging and criteria."""
-        return self if self.dissimilarity.euclidean else replace(self, name="frequency")
+        return self if self.dissimilarity.euclidean else self._euclidean
 
     def spacing(self) -> "Measure":
         """For seeding and restarts: a cost that is 0 just for a row that equals its prototype."""
         return self if self.dissimilarity.euclidean else replace(self, name="huang")
+
+    def here(self, clusters: Statistics) -> Statistics:
+        """The clusters on this measure's backend."""
+        return clusters if clusters.xp is self.columns.xp else clusters.on(self.columns)
+
+    @cached_property
+    def pass_kernels(self) -> PassKernels | None:
+        rule = RULES.get(self.dissimilarity)
+        return None if rule is None else self.columns.backend.pass_kernels(self._formula(rule))
+
+    @cached_property
+    def level_kernels(self) -> LevelKernels | None:
+        return self.columns.backend.level_kernels(self._formula(Rule.FREQUENCY))
+
+    @cached_property
+    def weights(self) -> NDArray[np.float64]:
+        """Each column's weight in the cost, numeric ones first, with gamma."""
+        return np.concatenate([self.numeric_weights, self.gamma * self.categorical_weights], dtype=np.float64)
 
     @cached_property
     def shares(self) -> Shares:
@@ -64,7 +83,9 @@ class Measure:
 
     def costs(self, prototypes: Statistics, own_units: bool = False) -> Costs:
         """Costs that rank clusters exactly or, for showing to people, in the published units."""
-        xp, kind = self.columns.xp, self.dissimilarity
+        xp, kind, prototypes = self.columns.xp, self.dissimilarity, self.here(prototypes)
+        if self.pass_kernels and not own_units:
+            return self.pass_kernels.costs(prototypes.values)
         table = xp.zeros((self.columns.layout.n_levels + 1, prototypes.k), np.float32)
         table[:-1] = self._table(prototypes, own_units).T
         centres = prototypes.means.astype(np.float32) * self._scales
@@ -72,16 +93,31 @@ class Measure:
         if kind.euclidean and xp is np:  # only the CPU skips settled rows
             points = np.concatenate([centres, prototypes.frequencies * self._level_scales], axis=1)
             embedding = Embedding(points, self._space)
-        return Costs(centres, self._scales, table, self.shares if kind.shared else None, embedding)
+        costs = Costs(centres, self._scales, table, self.shares if kind.shared else None, embedding)
+        return replace(costs, sums=costs.denominators()) if kind.shared else costs
+
+    def start(self, prototypes: Statistics) -> Update:
+        """What the first pass reads."""
+        prototypes = self.here(prototypes)
+        return Update(prototypes.values, self.costs(prototypes))
+
+    def update(self, totals: Totals, last: Update) -> tuple[Update, Outcome]:
+        """All k-sized work between two passes. `totals` are those of a pass at the `last` costs."""
+        if self.pass_kernels:
+            return self.pass_kernels.update(totals, last)
+        clusters = Statistics.of_tally(totals.tally, self.columns)
+        objective = self._objective(totals, last, clusters)
+        return self.start(clusters), self.columns.backend.outcome(totals.tally, objective)
 
     def inertia(self, prototypes: Statistics, clusters: Statistics) -> Array:
         """The total cost of the rows tallied in `clusters`, in own units. Not for shared costs."""
-        gaps = clusters.means - prototypes.means
-        numeric = (clusters.numeric_scatter + clusters.present * gaps * gaps) * self._numeric_weights
-        return numeric.sum() + (self._table(prototypes, own_units=True) * clusters.counts).sum()
+        return self._total(prototypes, self._table(prototypes, own_units=True), clusters)
 
     def scatter(self, clusters: Statistics) -> Array:
         """(k,): each cluster's total Euclidean cost about its own mean and frequencies."""
+        clusters = self.here(clusters)
+        if self.level_kernels:
+            return self.level_kernels.scatter(clusters.values)
         numeric = (clusters.numeric_scatter * self._numeric_weights).sum(axis=1)
         return numeric + (clusters.categorical_scatter * self._categorical_weights).sum(axis=1)
 
@@ -90,6 +126,23 @@ class Measure:
         """A cost this small is rounding, not a difference between rows."""
         reach = np.sum(self.numeric_weights * np.square(self.columns.layout.bounds))
         return float(1e-20 * reach + 1e-13 * self.gamma * self.categorical_weights.sum())
+
+    def _objective(self, totals: Totals, last: Update, clusters: Statistics) -> Array:
+        """What a pass cost. The Euclidean cost falls as surely after the update, so it is taken there."""
+        if self.dissimilarity.euclidean:
+            return self.scatter(clusters).sum()
+        if self.dissimilarity.shared:
+            return totals.shared_cost * self.columns.inverse_units[0]
+        return self._total(Statistics(last.values, self.columns), last.costs.table[:-1].T, clusters)
+
+    def _total(self, prototypes: Statistics, table: Array, clusters: Statistics) -> Array:
+        gaps = clusters.means - prototypes.means
+        numeric = (clusters.numeric_scatter + clusters.present * gaps * gaps) * self._numeric_weights
+        return numeric.sum() + (table * clusters.counts).sum()
+
+    def _formula(self, rule: Rule) -> Formula:
+        shares = self.shares if rule == Rule.LIANG else None
+        return Formula(rule, self.columns.layout, self.weights, self.level_totals, shares, self._space)
 
     def _table(self, prototypes: Statistics, own_units: bool) -> Array:
         kind = self.dissimilarity
@@ -100,6 +153,14 @@ class Measure:
         if own_units and kind.own_units is not None:
             table = kind.own_units(table, prototypes.k, float(self.categorical_weights.sum()))
         return table * self._level_weights
+
+    @cached_property
+    def _on_host(self) -> "Measure":
+        return self.on(self.columns.host)
+
+    @cached_property
+    def _euclidean(self) -> "Measure":
+        return replace(self, name="frequency")
 
     @cached_property
     def _numeric_weights(self) -> Array:

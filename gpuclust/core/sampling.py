@@ -5,9 +5,10 @@ from functools import cached_property
 
 import numpy as np
 
-from gpuclust.backends.arrays import Layout, Rows
+from gpuclust.backends.arrays import Array, Layout, Rows
 from gpuclust.backends.contract import Backend
 from gpuclust.backends.partitions import Partitions
+from gpuclust.backends.selection import cpu_backend
 from gpuclust.core import tasks
 from gpuclust.core.statistics import Columns, Statistics
 from gpuclust.hashing import derive_seed, sample_positions
@@ -18,7 +19,7 @@ ROWS_A_CLUSTER = 20
 
 @dataclass(frozen=True, eq=False)
 class Sample:
-    """Host rows that all have weight, with the CPU backend to work on them.
+    """Rows that all have weight, on the backend that works on them.
 
     Attributes
     ----------
@@ -39,59 +40,68 @@ class Sample:
 
     @cached_property
     def columns(self) -> Columns:
-        return Columns(self.layout)
+        return Columns(self.layout, self.backend)
 
     @cached_property
     def table(self) -> Partitions:
         return Partitions.of(self.backend, self.layout, self.rows)
 
     @cached_property
-    def weights(self) -> np.ndarray[tuple[int], np.dtype[np.float64]]:
-        return np.ones(len(self.rows)) if self.rows.weights is None else self.rows.weights
+    def weights(self) -> Array:
+        return (
+            self.backend.upload(np.ones(len(self.rows))) if self.rows.weights is None else self.rows.weights
+        )
 
     @cached_property
     def total(self) -> Statistics:
-        """All rows as one cluster."""
-        return Statistics.of_tally(self.table.map(tasks.whole_tally, self.layout)[0], self.columns)
+        """All rows as one cluster, on the host."""
+        return Statistics.of_tally(self.table.add_up(tasks.whole_tally, self.layout), self.columns.host)
 
     def smaller(self, size: int, seed: int) -> "Sample":
         """At most `size` of these rows."""
         if len(self.rows) <= size:
             return self
-        part = draw_sample(self.table, self.backend, size, derive_seed(seed, "smaller"))
+        part = draw_sample(self.table, size, derive_seed(seed, "smaller"))
         return replace(part, whole=False, expansion=part.expansion * self.expansion)
+
+    def on_host(self) -> "Sample":
+        """The same rows with the CPU backend."""
+        if self.backend.xp is np:
+            return self
+        cpu = cpu_backend()
+        return replace(self, backend=cpu, rows=cpu.hold(self.backend.download(self.rows)))
 
 
 def sample_size(k: int) -> int:
     return max(SAMPLE_ROWS, ROWS_A_CLUSTER * k)
 
 
-def draw_sample(table: Partitions, cpu: Backend, size: int, seed: int) -> Sample:
-    """At most `size` rows, the same ones however the table is partitioned."""
-    seed = derive_seed(seed, "sample")
+def draw_sample(table: Partitions, size: int, seed: int) -> Sample:
+    """At most `size` rows on the table's backend, the same ones however the table is partitioned."""
+    backend, seed = table.backend, derive_seed(seed, "sample")
     if table.map(tasks.has_weights)[0]:
-        rows, whole = _draw_by_weight(table, size, seed)
+        positions, least_weight = _draw_by_weight(table, size, seed)
+        whole = not least_weight
     else:
-        positions = table.backend.upload(sample_positions(table.n_rows, size, seed))
-        rows, whole = (
-            Rows.join(table.map(tasks.rows_at, positions)),
-            table.n_rows <= size,
-        )
+        positions, whole = sample_positions(table.n_rows, size, seed), table.n_rows <= size
+    rows = backend.hold(Rows.join(backend.upload(table.map(tasks.rows_at, positions)), backend.xp))
     if whole:
-        return Sample(cpu, table.layout, cpu.hold(rows))
-    weight = float(len(rows) if rows.weights is None else rows.weights.sum())
+        return Sample(backend, table.layout, rows)
+    weight = float(len(rows))
+    if rows.weights is not None:
+        weights = backend.xp.maximum(rows.weights, least_weight) * size / table.n_rows
+        rows, weight = replace(rows, weights=weights), float(backend.download(weights).sum())
     layout = replace(table.layout, total_weight=weight)
-    return Sample(cpu, layout, cpu.hold(rows), whole=False, expansion=table.layout.total_weight / weight)
+    return Sample(backend, layout, rows, whole=False, expansion=table.layout.total_weight / weight)
 
 
-def _draw_by_weight(table: Partitions, size: int, seed: int) -> tuple[Rows, bool]:
-    """Priority sampling (Duffield, Lund and Thorup 2007): heavy rows stay, light ones stand for more."""
-    draws = table.map(tasks.priority_rows, size + 1, seed)
-    priorities, positions = (np.concatenate([draw[field] for draw in draws]) for field in (0, 1))
-    threshold = np.sort(priorities)[-size - 1] if len(priorities) > size else 0.0
-    kept = np.flatnonzero(priorities > threshold)
-    rows = Rows.join([draw[2] for draw in draws])[kept[np.argsort(positions[kept])]]
-    if not threshold:
-        return rows, True
-    assert rows.weights is not None
-    return replace(rows, weights=np.maximum(rows.weights, threshold) * size / table.n_rows), False
+def _draw_by_weight(table: Partitions, size: int, seed: int) -> tuple[Array, float]:
+    """Priority sampling (Duffield, Lund and Thorup 2007): heavy rows stay, light ones stand for more.
+
+    Gives the positions, and the weight that a light row then has. That is 0 if no row was left out.
+    """
+    priorities, positions = map(
+        np.concatenate, zip(*table.map(tasks.priorities, size + 1, seed), strict=True)
+    )
+    threshold = float(np.sort(priorities)[-size - 1]) if len(priorities) > size else 0.0
+    return np.sort(positions[priorities > threshold]), threshold

@@ -5,7 +5,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from gpuclust.backends.arrays import Array, Costs, Rows
+from gpuclust.backends.arrays import Array, Rows
+from gpuclust.backends.seeds import Seeds, Spacing
 from gpuclust.core.measure import Measure
 from gpuclust.core.sampling import ROWS_A_CLUSTER, Sample
 from gpuclust.core.statistics import Statistics
@@ -13,72 +14,33 @@ from gpuclust.hashing import derive_seed, uniform
 
 SEEDING_ROWS = 4096  # k-means++ makes k passes, and gains nothing from more rows
 DENSITY_BINS = 10
-
-
-class _Picker:
-    """The rows picked so far, and every row's cost at the nearest of them."""
-
-    def __init__(self, sample: Sample, measure: Measure) -> None:
-        self.sample, self.measure = sample, measure.spacing().on(sample.columns)
-        self.picked: list[int] = []
-        self.closest: Array = np.full(len(sample.rows), np.inf, np.float32)
-
-    def costs_at(self, rows: Rows) -> Array:
-        """(len(rows), sample rows): what the sample would cost with each of `rows` as the only prototype."""
-        costs: Costs = self.measure.costs(Statistics.of_rows(rows, self.sample.columns))
-        return np.ascontiguousarray(self.sample.backend.costs(self.sample.rows, costs).T)
-
-    def pick(self, row: int, costs: Array | None = None) -> None:
-        costs = self.costs_at(self.sample.rows[row : row + 1])[0] if costs is None else costs
-        self.picked.append(row)
-        self.closest = np.minimum(self.closest, costs * (costs > self.measure.resolution))
-
-    def wants_more(self, k: int) -> bool:
-        return len(self.picked) < k and bool(self.closest.any())
-
-    def rows(self) -> Rows:
-        return self.sample.rows[np.array(self.picked)]
-
-
-def _draw(weights: Array, draws: Array) -> Array:
-    """A row for each uniform draw, with chances in proportion to `weights`."""
-    cumulative = np.cumsum(weights, dtype=np.float64)
-    return np.searchsorted(cumulative, draws * cumulative[-1])
+PICKS_A_CHECK = 64  # asking whether distinct rows have run out waits for the device
 
 
 def k_means_plus_plus(sample: Sample, measure: Measure, k: int, seed: int) -> Rows:
     """Arthur and Vassilvitskii 2007, greedy: of a few rows drawn by cost, keep the one that saves most."""
-    sample = sample.smaller(max(SEEDING_ROWS, ROWS_A_CLUSTER // 2 * k), seed)
-    picker, trials = _Picker(sample, measure), 2 + int(math.log(k))
-    draws = uniform(np.arange(k * trials), seed).reshape(k, trials)
-    picker.pick(int(_draw(sample.weights, draws[0])[0]))
-    while picker.wants_more(k):
-        candidates = _draw(sample.weights * picker.closest, draws[len(picker.picked)])
-        costs = picker.costs_at(sample.rows[candidates])
-        best = (np.minimum(costs, picker.closest) * sample.weights).sum(axis=1).argmin()
-        picker.pick(int(candidates[best]), costs[best])
-    return picker.rows()
+    sample, trials = sample.smaller(max(SEEDING_ROWS, ROWS_A_CLUSTER // 2 * k), seed), 2 + int(math.log(k))
+    draws = sample.backend.upload(uniform(np.arange(k * trials), seed).reshape(k, trials))
+    return _pick(sample, measure, k, lambda seeds, turn: seeds.draw(draws[turn] if turn else draws[0, :1]))
 
 
 def random_rows(sample: Sample, measure: Measure, k: int, seed: int) -> Rows:
     """Distinct rows at random, as both papers start."""
-    picker = _Picker(sample, measure)
-    arrivals = -np.log(uniform(np.arange(len(sample.rows)), seed)) / sample.weights
-    while picker.wants_more(k):
-        picker.pick(int(np.where(picker.closest > 0, arrivals, np.inf).argmin()))
-    return picker.rows()
+    arrivals = sample.backend.upload(-np.log(uniform(np.arange(len(sample.rows)), seed)))
+    if sample.rows.weights is not None:
+        arrivals = arrivals / sample.rows.weights
+    return _pick(sample, measure, k, lambda seeds, turn: seeds.lowest(arrivals))
 
 
 def huang(sample: Sample, measure: Measure, k: int, seed: int) -> Rows:
     """Huang 1998: draw each column's value by its frequency, then take the nearest row not yet taken."""
-    picker, rows = _Picker(sample, measure), sample.rows
+    backend, rows, xp = sample.backend, sample.rows, sample.backend.xp
     r, m = rows.numbers.shape[1], rows.codes.shape[1]
-    donors = _draw(sample.weights, uniform(np.arange(k * (r + m)), seed)).reshape(k, r + m)
-    drawn = Rows(rows.numbers[donors[:, :r], np.arange(r)], rows.codes[donors[:, r:], np.arange(m)])
-    while picker.wants_more(k):
-        costs = picker.costs_at(drawn[len(picker.picked) : len(picker.picked) + 1])[0]
-        picker.pick(int(np.where(picker.closest > 0, costs, np.inf).argmin()))
-    return picker.rows()
+    draws = backend.upload(uniform(np.arange(k * (r + m)), seed))
+    donors = backend.seeds(rows, _spacing(measure), k).draw(draws).reshape(k, r + m)
+    drawn = Rows(rows.numbers[donors[:, :r], xp.arange(r)], rows.codes[donors[:, r:], xp.arange(m)])
+    turns = backend.upload(np.arange(k)[:, None])
+    return _pick(sample, measure, k, lambda seeds, turn: seeds.lowest(seeds.costs_at(drawn, turns[turn])[0]))
 
 
 def cao(sample: Sample, measure: Measure, k: int, seed: int) -> Rows:
@@ -86,16 +48,42 @@ def cao(sample: Sample, measure: Measure, k: int, seed: int) -> Rows:
 
     A row's density is how many rows share its values. Numbers, which the paper lacks, are binned.
     """
-    picker, rows = _Picker(sample, measure), sample.rows
-    density = np.append(sample.total.counts[0], 0)[rows.codes].sum(axis=1)
-    for values in rows.numbers.T:
-        known = ~np.isnan(values)
-        bins = np.digitize(values[known], np.histogram_bin_edges(values[known], DENSITY_BINS)[1:-1])
-        density[known] += np.bincount(bins, sample.weights[known])[bins]
-    picker.pick(int(density.argmax()))
-    while picker.wants_more(k):
-        picker.pick(int((density * picker.closest).argmax()))
-    return picker.rows()
+    backend, rows, xp = sample.backend, sample.rows, sample.backend.xp
+    density = backend.upload(np.append(sample.total.counts[0], 0))[rows.codes].sum(axis=1)
+    for column in rows.numbers.T:
+        known = xp.flatnonzero(~xp.isnan(column))
+        if len(values := column[known]):
+            ends = backend.download(xp.stack([values.min(), values.max()]))
+            edges = backend.upload(np.histogram_bin_edges(ends, DENSITY_BINS)[1:-1])
+            bins = xp.searchsorted(edges, values, side="right")
+            density[known] += xp.bincount(bins, sample.weights[known])[bins]
+    return _pick(
+        sample, measure, k, lambda seeds, turn: seeds.lowest(-density * (seeds.closest if turn else 1))
+    )
+
+
+def _pick(sample: Sample, measure: Measure, k: int, candidates: Callable[[Seeds, int], Array]) -> Rows:
+    """Turn by turn, the best of the candidates' positions. The rows stay on the backend until the end."""
+    backend = sample.backend
+    seeds = backend.seeds(sample.rows, _spacing(measure), k)
+    for turn in range(k):
+        seeds.keep_best(candidates(seeds, turn))
+        if turn and not turn % PICKS_A_CHECK and backend.download(seeds.picked)[turn] < 0:
+            break
+    picked = backend.download(seeds.picked)
+    return backend.download(backend.take(sample.rows, backend.upload(picked[picked >= 0])))
+
+
+def _spacing(measure: Measure) -> Spacing:
+    """What `Measure.spacing` charges between two rows."""
+    layout, euclidean = measure.columns.layout, measure.dissimilarity.euclidean
+    return Spacing(
+        np.sqrt(measure.numeric_weights).astype(np.float32),
+        (measure.gamma * measure.categorical_weights * (2 if euclidean else 1)).astype(np.float32),
+        np.full(layout.n_categorical, layout.n_levels) if euclidean else layout.level_starts[:-1],
+        layout.n_levels,
+        np.float32(measure.resolution),
+    )
 
 
 STARTS: dict[str, Callable[[Sample, Measure, int, int], Rows]] = {
@@ -112,4 +100,4 @@ def seed_prototypes(sample: Sample, measure: Measure, k: int, init: str | Rows, 
     If distinct rows run out, the rest are empty: the Lloyd loop then looks for more in the whole table.
     """
     rows = STARTS[init](sample, measure, k, derive_seed(seed, "start")) if isinstance(init, str) else init
-    return Statistics.of_rows(rows, sample.columns).padded(k)
+    return Statistics.of_rows(rows, sample.columns.host).padded(k)

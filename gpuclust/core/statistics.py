@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 
 from gpuclust.backends.arrays import Array, Layout, Rows
-from gpuclust.backends.contract import Backend
-from gpuclust.hashing import hash_words
+from gpuclust.backends.contract import Backend, ratio
+
+__all__ = ["Columns", "Statistics", "ratio"]
 
 _HOST = Backend()
 
@@ -23,16 +24,11 @@ class Columns:
 
     @cached_property
     def host(self) -> "Columns":
-        return self if self.xp is np else Columns(self.layout)
+        return self if self.backend is _HOST else Columns(self.layout)
 
     @cached_property
     def inverse_units(self) -> Array:
         return self.xp.asarray(1 / self.layout.units)
-
-    @cached_property
-    def multipliers(self) -> Array:
-        """An odd random word for each column of a tally, to fingerprint it with."""
-        return hash_words(self.xp.arange(self.layout.width), 0) | np.uint64(1)
 
     @cached_property
     def of_level(self) -> Array:
@@ -113,7 +109,7 @@ class Statistics:
         return Statistics(columns.xp.asarray(values), columns)
 
     def on_host(self) -> "Statistics":
-        return self.on(self.columns.host)
+        return self if self.xp is np else self.on(self.columns.host)
 
     def scaled(self, factor: float) -> "Statistics":
         """As if every row weighed `factor` times as much."""
@@ -198,8 +194,3 @@ class Statistics:
     def categorical_scatter(self) -> Array:
         """(k, m): the sum of squared gaps between one-hot rows and the frequencies."""
         return self.xp.maximum(self.votes * (1 - self.purity), 0.0)
-
-
-def ratio(xp: Any, numerator: Array, denominator: Array) -> Array:
-    """``numerator / denominator``, and 0 where the denominator is not positive."""
-    return numerator / xp.where(denominator > 0, denominator, np.inf)

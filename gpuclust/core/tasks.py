@@ -1,5 +1,7 @@
 """What core asks of each partition, other than a pass. Arrays are on the partition's backend."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from gpuclust.backends.arrays import Array, Costs, Layout, Rows
@@ -11,7 +13,7 @@ from gpuclust.hashing import uniform
 def labels(part: Partition, costs: Costs, numbering: Array | None = None) -> Array:
     """Each row's cluster, renumbered by ``numbering[cluster]``."""
     nearest = part.backend.nearest(part.rows, costs)[0]
-    return nearest if numbering is None else numbering.take(nearest)
+    return nearest if numbering is None else part.backend.take(numbering, nearest)
 
 
 def all_costs(part: Partition, costs: Costs) -> Array:
@@ -35,39 +37,43 @@ def whole_tally(part: Partition, layout: Layout) -> Array:
 def tally_without(part: Partition, costs: Costs, removed: int, remaining: Costs, layout: Layout) -> Array:
     """The clusters after the rows of one of them have gone to the nearest of the others."""
     backend, rows = part.backend, part.rows
-    before, after = backend.nearest(rows, costs)[0], backend.nearest(rows, remaining)[0]
-    moved = backend.xp.where(before == removed, after, before - (before > removed).astype(np.int32))
+    numbering = backend.upload(np.insert(np.arange(remaining.k, dtype=np.int32), removed, -1))
+    before = backend.take(numbering, backend.nearest(rows, costs)[0])
+    moved = backend.xp.where(before < 0, backend.nearest(rows, remaining)[0], before)
     return backend.accumulate(rows, moved, remaining.k, layout)
 
 
-def costliest_row(part: Partition, costs: Costs) -> tuple[Array, Rows]:
-    """The highest cost of a row that has weight, and the first row with that cost."""
-    rows = part.rows
-    lowest = part.backend.nearest(rows, costs)[1]
+def costliest_row(part: Partition, costs: Costs) -> tuple[float, Rows]:
+    """The highest cost of a row that has weight, and the first row with that cost, on the host."""
+    backend, rows = part.backend, part.rows
+    lowest = backend.nearest(rows, costs)[1]
     if rows.weights is not None:
         lowest = lowest * (rows.weights > 0)
-    return lowest.max(), rows[lowest.argmax().reshape(1)]
+    cost, row = backend.download(backend.take((lowest, rows), lowest.argmax().reshape(1)))
+    return float(cost[0]), row
 
 
 def rows_at(part: Partition, positions: Array) -> Rows:
-    """Those of the sorted global `positions` that are here, on the host."""
-    rows = part.rows
-    local = positions - part.first_row
-    return part.backend.download(rows[local[(local >= 0) & (local < len(rows))]])
+    """Those of the sorted global `positions` that are here."""
+    backend, rows = part.backend, part.rows
+    local = backend.download(positions) - part.first_row
+    local = local[slice(*local.searchsorted([0, len(rows)]))]
+    return rows if len(local) == len(rows) else backend.take(rows, backend.upload(local))
 
 
-def priority_rows(part: Partition, count: int, seed: int) -> tuple[Array, Array, Rows]:
-    """The priorities, global positions and rows of the `count` first in a weighted draw, on the host."""
+def priorities(part: Partition, count: int, seed: int) -> tuple[Array, Array]:
+    """The priorities and global positions of the `count` first rows in a weighted draw, on the host."""
     xp, rows = part.backend.xp, part.rows
-    positions = xp.arange(part.first_row, part.first_row + len(rows))
-    priorities = rows.weights / uniform(positions, seed)
-    first = xp.argpartition(-priorities, min(count, len(rows)) - 1)[:count]
-    return part.backend.download((priorities[first], positions[first], rows[first]))
+    drawn = rows.weights / uniform(xp.arange(part.first_row, part.first_row + len(rows)), seed)
+    first = xp.argpartition(-drawn, min(count, len(rows)) - 1)[:count]
+    highest, positions = part.backend.download((part.backend.take(drawn, first), first))
+    return highest, positions + part.first_row
 
 
-def points(part: Partition) -> tuple[Array, Array | None]:
+def points(part: Partition) -> Rows:
+    """The rows without their categories."""
     rows = part.rows
-    return rows.numbers, rows.weights
+    return replace(rows, codes=rows.codes[:, :0])
 
 
 def has_weights(part: Partition) -> bool:

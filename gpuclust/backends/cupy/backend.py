@@ -1,16 +1,45 @@
-"""The contract on a GPU. No operation waits for the device."""
+"""The contract on a GPU. Only an `Outcome` waits for the device."""
+
+import math
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from gpuclust.backends.arrays import Array, Costs, Groups, Layout, Rows, Totals, map_arrays
+from gpuclust.backends.arrays import (
+    Array,
+    Blocks,
+    Costs,
+    Groups,
+    Layout,
+    Nested,
+    Routes,
+    Rows,
+    Totals,
+    map_arrays,
+)
 from gpuclust.backends.contract import Backend, Memo
+from gpuclust.backends.cupy.clusters import CupyClusterKernels, outcome, silhouettes
 from gpuclust.backends.cupy.costs import all_costs, nearest
-from gpuclust.backends.cupy.kernel_sums import kernel_sums
+from gpuclust.backends.cupy.kernel_sums import kernel_sums, move_pairs
 from gpuclust.backends.cupy.launch import Matrix, launch, vector
+from gpuclust.backends.cupy.seeds import CupySeeds
 from gpuclust.backends.cupy.tally import RunningTally, add_costs
+from gpuclust.backends.fused import Formula, Outcome
+from gpuclust.backends.seeds import Spacing
 
 UPLOAD_BYTES = 2**26
+
+
+class Cells(NamedTuple):
+    cells: Array
+    row_step: int
+    column_step: int
+    bytes: int
+
+    @classmethod
+    def of(cls, array: Array) -> "Cells":
+        return cls(*Matrix.of(array if array.ndim == 2 else array[:, None], array.dtype), array.itemsize)
 
 
 class CupyBackend(Backend):
@@ -24,6 +53,23 @@ class CupyBackend(Backend):
 
     def hold(self, rows: Rows) -> Rows:
         return map_arrays(self._column_major, rows)
+
+    def take(self, value: Nested, positions: Array) -> Nested:
+        def gather(array: Array) -> Array:
+            taken = self.xp.empty((len(positions), *array.shape[1:]), array.dtype, order="F")
+            matrices, n_columns = map(Cells.of, (array, positions, taken)), math.prod(array.shape[1:])
+            launch("gather.cu", "gather", taken.size, *matrices, len(positions), n_columns)
+            return taken
+
+        return map_arrays(gather, value)
+
+    def seeds(self, rows: Rows, spacing: Spacing, k: int) -> CupySeeds:
+        return CupySeeds(self.xp, rows, spacing, k)
+
+    def pass_kernels(self, formula: Formula) -> CupyClusterKernels:
+        return CupyClusterKernels(self.xp, formula)
+
+    level_kernels = pass_kernels
 
     def costs(self, rows: Rows, costs: Costs) -> Array:
         return all_costs(self.xp, rows, costs)
@@ -46,10 +92,21 @@ class CupyBackend(Backend):
         if costs.shares is not None:
             add_costs(shared_cost, lowest, rows.weights, layout)
         memo.state = tally
-        return Totals(tally.cells.copy(), shared_cost)
+        cells = self.xp.empty(tally.cells.shape, np.int64)
+        self.xp.copyto(cells, tally.cells)  # unlike `copy`, it launches no kernel
+        return Totals(cells, shared_cost)
+
+    def outcome(self, tally: Array, objective: Array) -> Outcome:
+        return outcome(self.xp, tally, objective)
 
     def kernel_sums(self, left: Groups, right: Groups, wanted: NDArray[np.bool_]) -> Array:
         return kernel_sums(self.xp, left, right, wanted)
+
+    def move_pairs(self, blocks: Blocks, sums: Array, routes: Routes) -> Blocks:
+        return move_pairs(self.xp, blocks, sums, routes)
+
+    def silhouettes(self, rows: Rows, labels: Array, costs: Costs, sizes: Array, scatter: Array) -> Array:
+        return silhouettes(self.xp, self.costs(rows, costs), labels, rows.weights, sizes, scatter)
 
     def add_segments(self, values: Array, starts: Array) -> Array:
         sums = self.xp.empty((len(values), len(starts)))

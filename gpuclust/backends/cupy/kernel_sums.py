@@ -1,12 +1,13 @@
-"""Launcher for kernels/kernel_sums.cu, which describes the pieces and the order of the points."""
+"""Launchers for kernels/kernel_sums.cu, which describes the pieces and the order of the points."""
 
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from gpuclust.backends.arrays import Array, Groups
-from gpuclust.backends.cupy.launch import WARP, launch, template
+from gpuclust.backends.arrays import Array, Blocks, Groups, Routes
+from gpuclust.backends.contract import MOST_CANCELLATION
+from gpuclust.backends.cupy.launch import WARP, Matrix, launch, template, vector
 
 PIECE_OWN, PIECE_WALKED = 128, 1024  # as in kernel_sums.cu
 
@@ -24,15 +25,39 @@ class Pieces(NamedTuple):
     n_blocks: np.int32
 
 
+class Side(NamedTuple):
+    points: Matrix
+    log_weights: Array
+    n_points: int
+
+
+class Members(NamedTuple):
+    groups: Array
+    starts: Array
+
+
+class Moves(NamedTuple):
+    sums: Matrix
+    n_movers: int
+    before: Members
+    after: Members
+
+
 def kernel_sums(xp: Any, left: Groups, right: Groups, wanted: NDArray[np.bool_]) -> Array:
-    log_sums = xp.full(wanted.shape, -np.inf)
+    r, n_points = left.points.shape[1], len(left.points) + len(right.points) + PIECE_OWN
+    log_sums, quads = xp.empty(wanted.shape), xp.empty((1 + r // 4, n_points, 4), np.float32)
+    sides = (
+        Side(Matrix.of(side.points, np.float32), vector(side.log_weights, np.float32), len(side.points))
+        for side in (left, right)
+    )
+    launch("kernel_sums.cu", "prepare", quads.size, *sides, r, n_points, quads, log_sums, log_sums.size)
     blocks, n_pieces = _pair_blocks(left, right, wanted)
     if n_pieces:
         pieces = Pieces(
             xp.asarray(blocks), xp.empty((n_pieces, 2), np.float32), n_pieces, np.int32(len(blocks))
         )
-        kernel = template("sum_pieces", left.points.shape[1] % 4)
-        launch("kernel_sums.cu", kernel, n_pieces * WARP, _points(xp, left, right), pieces)
+        points = Points(quads, n_points, np.int32(len(quads)))
+        launch("kernel_sums.cu", template("sum_pieces", r % 4), n_pieces * WARP, points, pieces)
         launch("kernel_sums.cu", "join_pieces", len(blocks) * WARP, pieces, log_sums)
     return log_sums
 
@@ -52,17 +77,23 @@ def _pair_blocks(left: Groups, right: Groups, wanted: NDArray[np.bool_]) -> tupl
     return np.stack(fields, axis=1, dtype=np.int64), int(n_pieces.sum())
 
 
-def _points(xp: Any, left: Groups, right: Groups) -> Points:
-    """The left points, the right points, then the spare ones."""
-    full_quads, head = divmod(left.points.shape[1], 4)
-    n_points = len(left.points) + len(right.points) + PIECE_OWN
-    points = xp.zeros((n_points, 4 + 4 * full_quads), np.float32)
-    for start, groups in ((0, left), (len(left.points), right)):
-        part = points[start : start + len(groups.points)]
-        part[:, :head], part[:, 3], part[:, 4:] = (
-            groups.points[:, :head],
-            groups.log_weights,
-            groups.points[:, head:],
-        )
-    quads = xp.ascontiguousarray(points.reshape(n_points, 1 + full_quads, 4).transpose(1, 0, 2))
-    return Points(quads, n_points, np.int32(1 + full_quads))
+def move_pairs(xp: Any, blocks: Blocks, sums: Array, routes: Routes) -> Blocks:
+    def members(clusters: NDArray[np.int64]) -> Members:
+        groups = np.argsort(clusters, kind="stable")
+        return Members(xp.asarray(groups), xp.asarray(clusters[groups].searchsorted(np.arange(k + 1))))
+
+    k = len(routes.kept)
+    moves = Moves(Matrix.of(sums, np.float64), len(sums), members(routes.before), members(routes.after))
+    old, new = (Matrix.of(array, np.float64) for array in blocks), Blocks(xp.empty((k, k)), xp.empty((k, k)))
+    launch(
+        "kernel_sums.cu",
+        "move_pairs",
+        k * k,
+        *old,
+        moves,
+        xp.asarray(routes.kept),
+        k,
+        MOST_CANCELLATION,
+        *new,
+    )
+    return new

@@ -1,5 +1,6 @@
 """Compiling the kernels in kernels/, and the one function through which they are all launched."""
 
+import re
 from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple, Self
@@ -13,6 +14,7 @@ KERNELS = Path(__file__).parent / "kernels"
 OPTIONS = ("--std=c++17",)
 THREADS = 256  # as in common.cu
 WARP = 32
+BLOCK_BYTES = 8 * THREADS  # of shared memory, for a kernel that calls `share` or folds a block
 SHARED_BYTES = 48 * 1024  # what a block gets on every card, without asking for more
 
 # Kernels loop over their work, so a block sets up its shared memory once. 12 is a whole number of waves
@@ -21,6 +23,7 @@ BLOCKS_A_MULTIPROCESSOR = 12
 
 CODE_TYPES = {"uint8": "unsigned char", "uint16": "unsigned short", "uint32": "unsigned"}
 
+_KERNEL = re.compile(r"(>\s+)?__global__ void(?: __launch_bounds__\((?:[^()]|\([^()]*\))*\))?\s+(\w+)\(")
 _struct_types: dict[type, np.dtype[Any]] = {}
 
 
@@ -100,10 +103,21 @@ def device_properties(device: int) -> dict[str, Any]:
 
 @cache
 def _compile(file: str, kernel: str, device: int) -> Any:
-    """Only the instances in use are compiled, and CuPy keeps them on disk for the next process."""
+    """A file's plain kernels are compiled together, and of a template only the instances in use."""
+    return _module(file, (kernel,) if "<" in kernel else plain_kernels(file), device).get_function(kernel)
+
+
+def plain_kernels(file: str) -> tuple[str, ...]:
+    """The kernels of a file that are no templates."""
+    return tuple(name for after_template, name in _KERNEL.findall(source(file)) if not after_template)
+
+
+@cache
+def _module(file: str, kernels: tuple[str, ...], device: int) -> Any:
+    """CuPy keeps it on disk for the next process."""
     import cupy
 
-    return cupy.RawModule(code=source(file), options=OPTIONS, name_expressions=[kernel]).get_function(kernel)
+    return cupy.RawModule(code=source(file), options=OPTIONS, name_expressions=kernels)
 
 
 def _argument(value: Any) -> Any:

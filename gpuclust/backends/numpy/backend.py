@@ -1,18 +1,16 @@
 """The contract on the CPU: lays the arguments out for the kernels, and runs them."""
 
 from dataclasses import dataclass
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from gpuclust.backends.arrays import Array, Costs, Groups, Layout, Rows, Totals
+from gpuclust.backends.arrays import Array, Blocks, Costs, Groups, Layout, Routes, Rows, Totals
 from gpuclust.backends.contract import Backend, Memo
+from gpuclust.backends.fused import Formula, Outcome
 from gpuclust.backends.numpy import pair_kernel, row_kernels
 from gpuclust.backends.numpy.launching import (
-    LEAST_STEPS_A_THREAD,
-    STEPS_A_CALL,
     ThreadTallies,
     as_table,
     count_steps,
@@ -22,8 +20,10 @@ from gpuclust.backends.numpy.launching import (
 from gpuclust.backends.numpy.pricing import Prices, Scratch, lay_out
 from gpuclust.backends.numpy.row_kernels import UNASSIGNED, Bounds
 from gpuclust.backends.numpy.screening import Screen
-from gpuclust.backends.numpy.simd import LANES, ROWS, aligned
-from gpuclust.threads import map_in_threads
+from gpuclust.backends.numpy.seeds import NumpySeeds
+from gpuclust.backends.numpy.simd import LANES, aligned
+from gpuclust.backends.numpy.update import NumpyPassKernels, outcome
+from gpuclust.backends.seeds import Spacing
 
 LEAST_STEPS_FOR_BOUNDS = 400_000
 MOST_MOVED_FOR_BOUNDS = 0.04  # while more of the rows move, bounds settle too few to pay for themselves
@@ -48,6 +48,12 @@ class NumpyBackend(Backend):
     def hold(self, rows: Rows) -> Rows:
         weights = None if rows.weights is None else plain(rows.weights)
         return Rows(plain(rows.numbers), plain(rows.codes), weights, rows.complete)
+
+    def seeds(self, rows: Rows, spacing: Spacing, k: int) -> NumpySeeds:
+        return NumpySeeds(self.hold(rows), spacing, k)
+
+    def pass_kernels(self, formula: Formula) -> NumpyPassKernels:
+        return NumpyPassKernels(formula)
 
     def costs(self, rows: Rows, costs: Costs) -> Array:
         table, prices = as_table(rows), _prices(rows, costs)
@@ -97,34 +103,14 @@ class NumpyBackend(Backend):
             return last.labels.copy()
         return self._nearest(rows, costs, Screen.of(rows, costs))[0]
 
+    def outcome(self, tally: Array, objective: Array) -> Outcome:
+        return outcome(tally, float(objective))
+
     def kernel_sums(self, left: Groups, right: Groups, wanted: NDArray[np.bool_]) -> Array:
-        numbers, log_weights, row_starts = _padded_groups(left, ROWS)
-        others, other_weights, lane_starts = _padded_groups(right, LANES)
-        tiled = aligned(len(others) // LANES, others.shape[1] + 1)
-        tiled[:, :-1] = others.reshape(-1, LANES, others.shape[1]).swapaxes(1, 2)
-        tiled[:, -1] = -other_weights.reshape(-1, LANES)
-        tile_starts, wanted = lane_starts // LANES, plain(wanted)
-        any_wanted = wanted.any(axis=1).tolist()
-        # Pieces do not depend on the number of threads, so neither does the rounding.
-        step = ROWS * max(1, 4 * STEPS_A_CALL // (ROWS * (tiled.size // LANES + 1)))
-        pieces = [
-            (group, slice(start, min(start + step, stop)))
-            for group, (first, stop) in enumerate(pairwise(row_starts.tolist()))
-            if any_wanted[group]
-            for start in range(first, stop, step)
-        ]
+        return pair_kernel.kernel_sums(left, right, wanted)
 
-        def sum_piece(piece: tuple[int, slice]) -> Array:
-            (group, span), line = piece, np.full(len(right), -np.inf)
-            pair_kernel.log_sums(numbers[span], log_weights[span], tiled, tile_starts, wanted[group], line)
-            return line
-
-        worth_threads = len(numbers) * tiled.size // LANES > 2 * LEAST_STEPS_A_THREAD
-        lines = map_in_threads(sum_piece, pieces) if worth_threads else map(sum_piece, pieces)
-        sums = np.full(wanted.shape, -np.inf)
-        for (group, span), line in zip(pieces, lines, strict=True):
-            sums[group] = line if span.start == row_starts[group] else np.logaddexp(sums[group], line)
-        return sums
+    def move_pairs(self, blocks: Blocks, sums: Array, routes: Routes) -> Blocks:
+        return pair_kernel.move_pairs(blocks, sums, routes)
 
     def _nearest(self, rows: Rows, costs: Costs, screen: Screen | None) -> tuple[Array, Array]:
         table, prices = as_table(rows), _prices(rows, costs)
@@ -176,14 +162,3 @@ def _in_every_lane(values: Array) -> Array:
     lanes = aligned(1, len(values))
     lanes[0] = values[:, None]
     return lanes
-
-
-def _padded_groups(groups: Groups, multiple: int) -> tuple[Array, Array, Array]:
-    """Points (n, r), log weights (n, 1) and starts, with groups filled up by points of no weight."""
-    sizes, old_starts = np.diff(groups.starts), np.array(groups.starts[:-1])
-    padded_sizes = -(-sizes // multiple) * multiple
-    starts = np.concatenate([[0], np.cumsum(padded_sizes)])
-    sources = np.arange(starts[-1]) + np.repeat(old_starts - starts[:-1], padded_sizes)
-    spare = sources >= np.repeat(old_starts + sizes, padded_sizes)
-    log_weights = np.where(spare, -np.inf, groups.log_weights.take(sources, mode="clip"))
-    return groups.points.take(sources, axis=0, mode="clip"), log_weights.reshape(-1, 1), starts

@@ -23,18 +23,10 @@ def score_levels(
     levels: dict[int, Level], sample: Sample, measure: Measure, given: Measure, seed: int
 ) -> Scores:
     """The classical criteria. Category utility keeps its published meaning: it takes the `given` weights."""
-    rows, cpu = sample.smaller(SILHOUETTE_ROWS, seed).rows, sample.backend
+    sample = sample.smaller(SILHOUETTE_ROWS, seed)
     scores: Scores = {}
     for k, (solution, _) in levels.items():
-        clusters = solution.clusters
-        measure = measure.on(clusters.columns)
-        labels = cpu.nearest(rows, measure.costs(solution.prototypes))[0]
-        for name, value in {
-            "cum": validity.category_utility(clusters, given),
-            "silhouette": validity.silhouette(cpu, rows, labels, clusters, measure),
-            "calinski_harabasz": validity.calinski_harabasz(clusters, measure),
-            "bic": validity.bic(clusters),
-        }.items():
+        for name, value in validity.classical_scores(solution, sample, measure, given).items():
             scores.setdefault(name, {})[k] = value
     return scores
 
@@ -53,7 +45,7 @@ def sharpness(levels: dict[int, Level], measure: Measure, n_rows: int) -> dict[i
     """
     ks = sorted(levels)
     clusters = [levels[k].solution.clusters for k in ks]
-    scatter = np.array([measure.on(level.columns).scatter(level).sum() for level in clusters])
+    scatter = np.array([float(measure.scatter(level).sum()) for level in clusters])
     scores = dict.fromkeys(ks, math.nan)
     if scatter[0] <= 0:
         return scores

@@ -118,19 +118,21 @@ class _Searcher:
         self.exact = settings.removal == "sbae"  # by definition, so never on a sample
         self.as_published = self.exact and settings.criterion == "cum"  # no verdict overrides its k
         self.stage = table if sample.whole or self.exact else sample.table
-        self.evidence = Evidence.draw(sample.rows, given, settings.seed)
+        on_host = sample.on_host()  # for the tests of structure and gaps
+        self.cpu = on_host.backend
+        self.evidence = Evidence.draw(on_host.rows, given, settings.seed)
         self.structure = find_structure(self.evidence)
         if not self.structure.found:
-            rows = draw_observations(sample.rows, len(sample.rows), settings.seed)
+            rows = draw_observations(on_host.rows, len(sample.rows), settings.seed)
             self.structure = self.structure._replace(found=has_strong_direction(rows, self.evidence.in_use))
         self.measure = given
         if settings.learn_weights:
-            self.measure = learn_measure(given, self.structure, self.evidence, sample.backend, settings.seed)
+            self.measure = learn_measure(given, self.structure, self.evidence, self.cpu, settings.seed)
         self.stage_measure = self.measure if self.stage is table else self.measure.on(sample.columns)
 
     @cached_property
     def surveyor(self) -> Surveyor:
-        return Surveyor(self.evidence, self.sample.backend, self.measure, self.settings.seed)
+        return Surveyor(self.evidence, self.cpu, self.measure, self.settings.seed)
 
     def ceilings(self) -> list[int]:
         """Where successive sweeps start, for as long as the answer is near the top."""
@@ -199,7 +201,7 @@ class _Searcher:
             return levels
         if groups.k + 1 in levels:  # its merge no longer leads to the next level
             levels = levels | {groups.k + 1: Level(levels[groups.k + 1].solution)}
-        return levels | self._sweep(Statistics(groups.values, self.sample.columns))
+        return levels | self._sweep(Statistics(groups.values, self.sample.columns.host))
 
     def _sweep(self, start: Statistics) -> Levels:
         tolerance = 0.0 if self.exact else SWEEP_TOLERANCE

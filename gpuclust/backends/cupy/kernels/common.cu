@@ -17,6 +17,31 @@ template <class T> __device__ __forceinline__ T warp_sum(T value) {
   return value;
 }
 
+// Every thread's value, for all threads of the block to read. It takes BLOCK_BYTES of shared memory.
+__device__ __forceinline__ const double* share(double value) {
+  extern __shared__ double shared_values[];
+  __syncthreads();  // the last values have been read
+  shared_values[threadIdx.x] = value;
+  __syncthreads();  // these have been written
+  return shared_values;
+}
+
+template <class Combine> __device__ __forceinline__ double block_fold(double value, Combine combine) {
+  for (int lanes = WARP / 2; lanes; lanes /= 2) value = combine(value, __shfl_xor_sync(ALL_LANES, value, lanes));
+  const double* values = share(value);
+  value = values[0];
+  for (int first = WARP; first < THREADS; first += WARP) value = combine(value, values[first]);
+  return value;
+}
+
+__device__ __forceinline__ double block_sum(double value) {
+  return block_fold(value, [](double a, double b) { return a + b; });
+}
+
+__device__ __forceinline__ double block_min(double value) {
+  return block_fold(value, [](double a, double b) { return fmin(a, b); });
+}
+
 // Any memory order works. Column-major lets a warp read each column of its rows in one piece.
 template <class T> struct Matrix {
   const T* cells;

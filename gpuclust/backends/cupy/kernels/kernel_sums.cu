@@ -150,3 +150,64 @@ __global__ void __launch_bounds__(THREADS) join_pieces(Pieces pieces, double* lo
     if (lane == 0) log_sums[block.output] = log(total.sum) - total.floor;
   }
 }
+
+struct Side {
+  Matrix<float> points;
+  const float* log_weights;
+  Index n_points;
+};
+
+// Lays out the left points, the right points and the spare ones, and starts every sum as empty.
+__global__ void __launch_bounds__(THREADS)
+    prepare(Side left, Side right, Index r, Index n_points, float* quads, double* log_sums, Index n_sums) {
+  for (Index index = grid_thread(); index < n_points * 4 * (1 + r / 4); index += grid_threads()) {
+    Index point = index / 4 % n_points, quad = index / 4 / n_points, part = index % 4;
+    auto cell = [&](const Side& side, Index row) -> float {
+      if (row >= side.n_points) return 0;
+      if (quad) return side.points(row, r % 4 + 4 * (quad - 1) + part);
+      return part == 3 ? side.log_weights[row] : part < r % 4 ? side.points(row, part) : 0;
+    };
+    quads[index] = point < left.n_points ? cell(left, point) : cell(right, point - left.n_points);
+  }
+  for (Index index = grid_thread(); index < n_sums; index += grid_threads()) log_sums[index] = -infinity();
+}
+
+// The groups of cluster c are groups[starts[c] : starts[c + 1]].
+struct Members {
+  const Index *groups, *starts;
+};
+
+struct Moves {
+  Matrix<double> sums;
+  Index n_movers;
+  Members before, after;
+};
+
+// visit(log sum) for each pair of groups in the block of the clusters a and b.
+template <class Visit>
+__device__ __forceinline__ void visit_block(const Moves& moves, const Members& members, Index a, Index b, Visit visit) {
+  for (Index i = members.starts[a]; i < members.starts[a + 1]; ++i) {
+    for (Index j = members.starts[b]; j < members.starts[b + 1]; ++j) {
+      Index first = min(members.groups[i], members.groups[j]), second = max(members.groups[i], members.groups[j]);
+      if (first < moves.n_movers) visit(moves.sums(first, second));
+    }
+  }
+}
+
+// `Backend.move_pairs`.
+__global__ void __launch_bounds__(THREADS) move_pairs(Matrix<double> old_sums, Matrix<double> old_turnover,
+    Moves moves, const Index* kept, Index k, double most_cancellation, double* sums, double* turnover) {
+  for (Index block = grid_thread(); block < k * k; block += grid_threads()) {
+    Index a = block / k, b = block % k;
+    sums[block] = turnover[block] = -infinity();
+    if (a >= b) continue;
+    double before = old_turnover(kept[a], kept[b]), peak = before, lost = 0, gained = 0;
+    visit_block(moves, moves.before, a, b, [&](double term) { peak = fmax(peak, term); });
+    visit_block(moves, moves.after, a, b, [&](double term) { peak = fmax(peak, term); });
+    visit_block(moves, moves.before, a, b, [&](double term) { lost += exp(term - peak); });
+    visit_block(moves, moves.after, a, b, [&](double term) { gained += exp(term - peak); });
+    double all = exp(before - peak) + lost + gained, left = exp(old_sums(kept[a], kept[b]) - peak) - lost + gained;
+    turnover[block] = peak + log(all);
+    sums[block] = left * most_cancellation > all ? peak + log(left) : __int_as_float(0x7fc00000);  // NaN
+  }
+}

@@ -4,13 +4,12 @@ The adjusted and the plain Rand index are in `sklearn.metrics`.
 """
 
 from dataclasses import replace
-from functools import reduce
-from operator import add
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from gpuclust.backends.arrays import Array
 from gpuclust.backends.contract import Backend, fill_tiles, tiles
 from gpuclust.backends.partitions import Partition
 from gpuclust.core import entropy, tasks, validity
@@ -185,7 +184,8 @@ def sbae(
     [1.0, 1.0, 0.0]
     """
     scored = _Labelling(X, labels, categorical, scale, backend, least_clusters=3)
-    return pd.DataFrame(entropy.sbae(*scored.entropies(sigma), scored.measure)._asdict(), scored.names)
+    scores = entropy.sbae(scored.log_sums(sigma), scored.clusters, scored.measure)
+    return pd.DataFrame(scores._asdict(), scored.names)
 
 
 @documented
@@ -306,19 +306,22 @@ class _Labelling:
         layout, device = self.table.layout, self.table.backend
         checks.prototypes_fit(k, layout)
         self.names, self.codes = names.rename("cluster"), device.upload(codes.astype(np.int32))
-        tally = reduce(add, self.table.map(tasks.tally_of_labels, self.codes, k, layout))
-        self.clusters = Statistics.of_tally(device.download(tally), Columns(layout))
-        self.measure = Measure(
-            "frequency", self.clusters.columns, schema.numeric_weights, schema.categorical_weights
-        )
+        columns = Columns(layout, device)
+        tally = self.table.add_up(tasks.tally_of_labels, self.codes, k, layout)
+        self.clusters = Statistics.of_tally(tally, columns.host)
+        self.measure = Measure("frequency", columns, schema.numeric_weights, schema.categorical_weights)
 
-    def entropies(self, sigma: float, pairs: Any = None) -> tuple[entropy.Matrix, entropy.Matrix]:
+    def log_sums(self, sigma: float, pairs: Any = None) -> Array | None:
         checks.positive_number("sigma", sigma)
-        categorical = entropy.categorical_entropies(self.clusters, self.measure)
         if not self.table.layout.n_numeric:
-            return np.zeros_like(categorical), categorical
+            return None
         blocks = entropy.KernelBlocks(self.table, self.measure, self.clusters.total(), sigma)
-        return blocks.entropies(self.codes, self.clusters.weights, pairs), categorical
+        return blocks.log_sums(self.codes, self.clusters.k, pairs)
+
+    def entropies(self, sigma: float, pairs: Any = None) -> tuple[Array, Array]:
+        numeric = entropy.numeric_entropies(self.log_sums(sigma, pairs), self.clusters, self.measure)
+        categorical = entropy.categorical_entropies(self.clusters, self.measure)
+        return self.table.backend.download((numeric, categorical))
 
 
 def _total_silhouette(part: Partition, codes: Any, clusters: Statistics, measure: Measure) -> float:

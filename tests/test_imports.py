@@ -12,7 +12,7 @@ import gpuclust
 
 PACKAGE = Path(gpuclust.__file__).parent
 BASICS = {"errors", "hashing", "limits", "progress", "threads", "__version__"}
-CONTRACT = {"backends.arrays", "backends.contract", "backends.partitions"}
+CONTRACT = {"backends.arrays", "backends.contract", "backends.fused", "backends.partitions", "backends.seeds"}
 MAY_IMPORT = {
     "backends": set(),
     "core": CONTRACT,

@@ -51,6 +51,10 @@ class Backend:
     def __init__(self, xp: Any = np) -> None:
         self.xp = xp
 
+    def on_host(self) -> "Backend":
+        """The backend for rows that have come to the host."""
+        return self if self.xp is np else Backend()
+
     def upload(self, value: Nested) -> Nested:
         """`value` with every array in it on this backend's device."""
         return value if self.xp is np else map_arrays(self.xp.asarray, value)

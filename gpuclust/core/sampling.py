@@ -8,7 +8,6 @@ import numpy as np
 from gpuclust.backends.arrays import Array, Layout, Rows
 from gpuclust.backends.contract import Backend
 from gpuclust.backends.partitions import Partitions
-from gpuclust.backends.selection import cpu_backend
 from gpuclust.core import tasks
 from gpuclust.core.statistics import Columns, Statistics
 from gpuclust.hashing import derive_seed, sample_positions
@@ -68,7 +67,7 @@ class Sample:
         """The same rows with the CPU backend."""
         if self.backend.xp is np:
             return self
-        cpu = cpu_backend()
+        cpu = self.backend.on_host()
         return replace(self, backend=cpu, rows=cpu.hold(self.backend.download(self.rows)))
 
 

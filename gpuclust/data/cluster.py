@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 
 from gpuclust.backends.arrays import Array, Costs, Groups, Totals
 from gpuclust.backends.partitions import add_totals
-from gpuclust.data.partitions import Placement, PortablePartition, PortablePartitions, kernel_sums_here
+from gpuclust.data.partitions import Placement, PortablePartition, PortablePartitions
 from gpuclust.threads import alone
 
 TEAM_BYTES = 2**28  # that one task needs in memory at once, so that Dask may spill the rest
@@ -55,15 +55,16 @@ class ClusterPartitions(PortablePartitions):
         return "+".join(sorted(set(self.client.gather(self._start(_backend_name, self._teams())))))
 
     def map[Result](self, task: Callable[..., Result], *arguments: Any) -> list[Result]:
+        arguments = self.backend.download(arguments)
         by_team = self.client.gather(self._start(_map, self._teams(), task, arguments))
         by_first_row = {first_row: results for team in by_team for first_row, results in team}
         return [result for first_row in sorted(by_first_row) for result in by_first_row[first_row]]
 
     def assign(self, costs: Costs) -> Totals:
-        totals = self._start(_assign, self._teams(), costs)
+        totals = self._start(_assign, self._teams(), self.backend.download(costs))
         while len(totals) > FAN_IN:
             totals = self._start(_total, [totals[at : at + FAN_IN] for at in range(0, len(totals), FAN_IN)])
-        return _total(self.client.gather(totals))
+        return self.backend.upload(_total(self.client.gather(totals)))
 
     def kernel_sums(self, left: Groups, right: Groups, wanted: NDArray[np.bool_]) -> Array:
         spans = _even_spans(left, right, wanted)
@@ -71,7 +72,9 @@ class ClusterPartitions(PortablePartitions):
             return self.backend.kernel_sums(left, right, wanted)
         # The points are a task, and not scattered, so that they too outlive a worker.
         with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 TB"}):
-            points = self.client.submit(Call(_pack, left, right, wanted), pure=False)
+            points = self.client.submit(
+                Call(_pack, *self.backend.download((left, right)), wanted), pure=False
+            )
         # Left to itself, Dask may keep every span on the one worker that has the points.
         seats = [worker for worker, threads in self.client.nthreads().items() for _ in range(threads)]
         start = partial(self.client.submit, Call(_sum_span, self.placement), pure=False)
@@ -79,7 +82,7 @@ class ClusterPartitions(PortablePartitions):
             start(points, span, workers=seat, allow_other_workers=seat is not None)
             for span, seat in zip(spans, cycle(seats or [None]))
         ]
-        return reduce(np.logaddexp, self.client.gather(sums))
+        return self.backend.upload(reduce(np.logaddexp, self.client.gather(sums)))
 
     def _start(self, function: Callable[..., Any], inputs: Sequence[Any], *arguments: Any) -> list[Any]:
         return list(self.client.map(Call(function, *arguments), inputs, pure=False))
@@ -144,6 +147,5 @@ def _pack(*values: Any) -> Any:
 def _sum_span(points: tuple[Groups, Groups, NDArray[np.bool_]], span: range, placement: Placement) -> Array:
     (left, right, wanted), rows = points, slice(span.start, span.stop)
     starts = tuple((np.clip(left.starts, span.start, span.stop) - span.start).tolist())
-    return kernel_sums_here(
-        placement, Groups(left.points[rows], left.log_weights[rows], starts), right, wanted
-    )
+    backend, left = placement.select(), Groups(left.points[rows], left.log_weights[rows], starts)
+    return backend.download(backend.kernel_sums(*backend.upload((left, right)), wanted))

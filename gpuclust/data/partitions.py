@@ -7,15 +7,14 @@ import threading
 import weakref
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, reduce
 from typing import IO, Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from gpuclust import progress
-from gpuclust.backends.arrays import Array, Costs, Groups, Layout, Rows, Totals
+from gpuclust.backends.arrays import Array, Costs, Layout, Rows, Totals
 from gpuclust.backends.contract import Backend
 from gpuclust.backends.partitions import Partition, Partitions, add_totals
 from gpuclust.backends.selection import cpu_backend, place_rows, select_backend, select_for_prediction
@@ -106,13 +105,15 @@ class PortablePartition:
 
 
 class PortablePartitions(Partitions):
-    """Partitions that this process works through in turn. The k-sized arrays stay on the host.
+    """Partitions that this process works through in turn. Its GPU, if any, also does the k-sized work.
 
     `partitions` can be gone through again and again, and may load each partition as its turn comes.
     """
 
     def __init__(self, placement: Placement, partitions: Iterable[PortablePartition]) -> None:
-        super().__init__(cpu_backend(), placement.layout, placement.n_rows, ())
+        # A Dask client may lack the GPU that its workers have.
+        backend = replace(placement, fitting=False).select() if placement.fitting else cpu_backend()
+        super().__init__(backend, placement.layout, placement.n_rows, ())
         self.placement, self.partitions = placement, partitions
 
     @property
@@ -123,10 +124,7 @@ class PortablePartitions(Partitions):
         return [result for part in self._in_turn() for result in part.map(task, *arguments)]
 
     def assign(self, costs: Costs) -> Totals:
-        return reduce(add_totals, (partition.assign(costs) for partition in self._in_turn()))
-
-    def kernel_sums(self, left: Groups, right: Groups, wanted: NDArray[np.bool_]) -> Array:
-        return kernel_sums_here(self.placement, left, right, wanted)
+        return self.backend.upload(reduce(add_totals, (part.assign(costs) for part in self._in_turn())))
 
     def _in_turn(self) -> Iterable[PortablePartition]:
         for partition in self.partitions:
@@ -198,12 +196,6 @@ class PartitionStore:
             return PortablePartition(rows, first_row, placement)
 
         return load
-
-
-def kernel_sums_here(placement: Placement, left: Groups, right: Groups, wanted: NDArray[np.bool_]) -> Array:
-    """From the host to the host, on this process's backend."""
-    backend = placement.select()
-    return backend.download(backend.kernel_sums(backend.upload(left), backend.upload(right), wanted))
 
 
 def arrays_of(rows: Rows) -> Sequence[Array]:

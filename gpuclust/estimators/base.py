@@ -244,7 +244,7 @@ class Clusterer:
 
         checks.whole_number("n_resamples", n_resamples, 1)
         table, model, seed = self._encode(X, sample_weight), self._model, checks.seed(self.random_state)
-        rows = draw_sample(table, cpu_backend(), sample_size(model.k), seed).rows
+        rows = draw_sample(table, sample_size(model.k), seed).on_host().rows
         sample = Sample.of(cpu_backend(), rows, table.layout.level_counts)
         measure = model.measure.on(sample.columns)
         scores = cluster_stability(sample, measure, model.solution, n_resamples, seed)
@@ -348,15 +348,15 @@ class Clusterer:
     def _pose(self, encoded: Encoded, seed: int) -> Problem:
         schema, table, _ = encoded
         init = self.init if isinstance(self.init, str) else schema.encode(_on_host(self.init)).rows
-        sample = draw_sample(table, cpu_backend(), sample_size(self._check_size(table, init)), seed)
+        sample = draw_sample(table, sample_size(self._check_size(table, init)), seed)
         columns, weights = (
             Columns(table.layout, table.backend),
             (schema.numeric_weights, schema.categorical_weights),
         )
         measure = Measure(self.dissimilarity, columns, *weights, self._gamma(sample))
         if measure.dissimilarity.needs_level_totals:
-            whole = Statistics.of_tally(reduce(add, table.map(tasks.whole_tally, table.layout)), columns)
-            measure = replace(measure, level_totals=whole.on_host().counts[0])
+            whole = Statistics.of_tally(table.add_up(tasks.whole_tally, table.layout), columns.host)
+            measure = replace(measure, level_totals=whole.counts[0])
         return Problem(encoded, sample, measure, init, seed)
 
     def _gamma(self, sample: Sample) -> float:

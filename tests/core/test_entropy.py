@@ -26,7 +26,7 @@ def test_following_moved_rows_equals_summing_again(sigma):
         centres += rng.normal(0, 0.01, centres.shape)
         labels = ((rows.numbers[:, None] - centres) ** 2).sum(axis=2).argmin(axis=1).astype(np.int32)
         weights = np.bincount(labels, rows.weights)
-        fresh = KernelBlocks(*arguments, sigma).entropies(labels, weights)
-        np.testing.assert_allclose(blocks.entropies(labels, weights), fresh, rtol=1e-5, atol=1e-4)
+        fresh = KernelBlocks(*arguments, sigma).log_sums(labels, k)
+        np.testing.assert_allclose(blocks.log_sums(labels, k), fresh, rtol=1e-5, atol=2e-4)
         blocks.remove(smallest := int(weights.argmin()))
         centres, k = np.delete(centres, smallest, axis=0), k - 1

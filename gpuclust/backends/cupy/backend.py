@@ -51,6 +51,11 @@ class CupyBackend(Backend):
         super().__init__(cupy)
         self._last_units: tuple[Layout, Array] | None = None
 
+    def on_host(self) -> Backend:
+        from gpuclust.backends.numpy.backend import NumpyBackend
+
+        return NumpyBackend()
+
     def hold(self, rows: Rows) -> Rows:
         return map_arrays(self._column_major, rows)
 

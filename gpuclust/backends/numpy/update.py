@@ -7,6 +7,7 @@ import numpy as np
 from gpuclust.backends.arrays import Array, Costs, Embedding, Totals
 from gpuclust.backends.fused import Formula, Outcome, Rule, Update
 from gpuclust.backends.numpy.compiling import inlined, kernel
+from gpuclust.backends.numpy.launching import plain
 
 FREQUENCY, LIANG, GRD, NG, CAO = map(int, (Rule.FREQUENCY, Rule.LIANG, Rule.GRD, Rule.NG, Rule.CAO))
 
@@ -20,7 +21,7 @@ class NumpyPassKernels:
         self.columns = (formula.weights, self.scales, layout.level_starts, totals)
 
     def costs(self, values: Array) -> Costs:
-        return self._price(np.require(values, np.float64, "CW"))[0]
+        return self._price(plain(values))[0]
 
     def update(self, totals: Totals, last: Update) -> tuple[Update, Outcome]:
         tally, values = totals.tally, totals.tally * self.inverse_units
@@ -28,7 +29,7 @@ class NumpyPassKernels:
         if self.rule == LIANG:
             objective = int(totals.shared_cost) * float(self.inverse_units[0])
         elif self.rule != FREQUENCY:
-            prototypes = np.require(last.values, np.float64, "CW")
+            prototypes = plain(last.values)
             objective = _total_cost(
                 values, prototypes, last.costs.table, self.formula.weights, len(self.scales)
             )
@@ -47,7 +48,7 @@ class NumpyPassKernels:
 
 
 def outcome(tally: Array, objective: float) -> Outcome:
-    return Outcome(*_fingerprint(np.require(tally, np.int64, "CW")), objective)
+    return Outcome(*_fingerprint(plain(tally)), objective)
 
 
 @kernel

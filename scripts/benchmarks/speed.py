@@ -4,19 +4,26 @@ Our times include typing and encoding the DataFrame. The peers get ready arrays.
 """
 
 import argparse
+import os
+import sys
 import warnings
 from collections.abc import Sequence
+from functools import partial
 
 from threadpoolctl import threadpool_info
 
 from gpuclust.errors import GpuclustWarning
 from gpuclust.threads import thread_count
-from scripts.benchmarks import speed_features, speed_fits
-from scripts.benchmarks.timing import Line
+from scripts.benchmarks import speed_features, speed_fits, speed_numbers
+from scripts.benchmarks.timing import PROCESSORS, Line
 
 GROUPS = {
     "pass": speed_fits.one_pass,
     "fixed": speed_fits.fixed_k,
+    "narrow": partial(speed_numbers.equal_passes, speed_numbers.NARROW, 2),
+    "wide": partial(speed_numbers.equal_passes, speed_numbers.WIDE, 1.5),
+    "own-rules": speed_numbers.own_rules,
+    "no-fma": speed_numbers.without_fma,
     "k-prototypes": speed_fits.k_prototypes_peers,
     "auto": speed_fits.auto_k,
     "published": speed_fits.published,
@@ -33,7 +40,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser.add_argument("--only", nargs="+", choices=GROUPS, default=list(GROUPS))
     parser.add_argument("--data-dir", help="the folder of UCI files; else GPUCLUST_DATA, else a download")
     parser.add_argument("--shrink", type=int, default=1, help="divide the numbers of rows, for a quick look")
+    parser.add_argument("--avx2", action="store_true", help="keep every side from using AVX-512")
     options = parser.parse_args(argv)
+    if options.avx2 and not PROCESSORS["avx2"].items() <= os.environ.items():
+        os.execve(sys.executable, sys.orig_argv, os.environ | PROCESSORS["avx2"])
     warnings.simplefilter("ignore", GpuclustWarning)
     kernels = {pool["architecture"] for pool in threadpool_info() if "architecture" in pool}
     print(f"{thread_count()} threads; BLAS kernels: {', '.join(sorted(kernels))}\n\n{Line.HEADER}")

@@ -16,6 +16,19 @@ MOST_REPEATS = 7
 SETTLE_SECONDS = 0.15  # OpenMP and BLAS threads spin for a while after their work, and would slow the next
 _POOLS = []  # Arrow's buffers may outlive a measurement, and need their pool
 
+# What holds each side to the instructions of an older x86 processor. Libraries read these when imported.
+PROCESSORS = {
+    "avx2": {
+        "NUMBA_CPU_NAME": "haswell",
+        "NUMBA_CPU_FEATURES": "+avx,+avx2,+fma,+bmi,+bmi2",
+        "NPY_DISABLE_CPU_FEATURES": "X86_V4 AVX512_ICL AVX512_SPR",
+        "OPENBLAS_CORETYPE": "Haswell",
+        "FAISS_OPT_LEVEL": "avx2",
+        "FAISS_SIMD_LEVEL": "AVX2",
+    },
+    "avx": {"NUMBA_CPU_NAME": "sandybridge", "NUMBA_CPU_FEATURES": "+avx"},
+}
+
 
 class Timing(NamedTuple):
     seconds: float

@@ -45,6 +45,17 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
         _unfinished.discard(temporary)
 
 
+@contextmanager
+def scratch_folder() -> Iterator[str]:
+    """A temporary folder that `discard_unfinished` knows of."""
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+        _unfinished.add(Path(folder))
+        try:
+            yield folder
+        finally:
+            _unfinished.discard(Path(folder))
+
+
 def check_writable(path: str | os.PathLike[str]) -> None:
     """Raise the InputError that `replacing` would, so that callers can fail before their long work."""
     path = Path(path)
@@ -70,7 +81,10 @@ def is_stream(path: Path) -> bool:
 def discard_unfinished() -> None:
     """Delete every temporary file in use, for a process about to exit without unwinding."""
     for temporary in list(_unfinished):
-        temporary.unlink(missing_ok=True)
+        if temporary.is_dir():
+            shutil.rmtree(temporary, ignore_errors=True)
+        else:
+            temporary.unlink(missing_ok=True)
 
 
 def _send(temporary: Path, stream: Path) -> None:

@@ -2,13 +2,16 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
+from itertools import zip_longest
 from typing import Any, NamedTuple, Self
 
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 STRING = pd.StringDtype("pyarrow")
 UNNAMED_INDEX = "__index_level_"  # how Parquet names the row labels of a saved DataFrame
+ROWS_SHEET, WORKBOOK_MARK = "Rows", "gpuclust"  # by which a workbook that was written here is known again
 
 
 @dataclass(frozen=True)
@@ -32,7 +35,7 @@ class Origin:
     source, format : the file's name in messages, and the name of its `Format`.
     separator, encoding, line_end : of a text file.
     declared : its first line is Excel's "sep=;".
-    header : the cell that each column had in the header, where that is not its name.
+    header : the cells that each column had in the header, if they are not just its name.
     metadata : of a Parquet file, as Latin-1 text.
     notes : what was skipped.
     """
@@ -43,7 +46,7 @@ class Origin:
     encoding: str = "utf-8"
     line_end: str = "\n"
     declared: bool = False
-    header: Mapping[str, str] = field(default_factory=dict)
+    header: Mapping[str, Sequence[str]] = field(default_factory=dict)
     metadata: Mapping[str, str] = field(default_factory=dict)
     notes: Sequence[str] = ()
 
@@ -69,9 +72,10 @@ class Output(NamedTuple):
     frames: Iterable[pd.DataFrame]
     origin: Origin
 
-    def header(self, frame: pd.DataFrame) -> list[str]:
-        """The column names as the input had them, with their spaces, and empty where there was none."""
-        return [self.origin.header.get(name, str(name)) for name in frame.columns]
+    def header(self, frame: pd.DataFrame) -> list[tuple[str, ...]]:
+        """The rows of column names as the input had them: repeated, with spaces, or empty."""
+        columns = (self.origin.header.get(name, [str(name)]) for name in frame.columns)
+        return list(zip_longest(*columns, fillvalue=""))
 
 
 def as_arrow(column: pd.Series) -> pa.ChunkedArray:
@@ -80,6 +84,19 @@ def as_arrow(column: pd.Series) -> pa.ChunkedArray:
         column = column.map(str, na_action="ignore")
     array = pa.array(column)
     return array if isinstance(array, pa.ChunkedArray) else pa.chunked_array([array])
+
+
+def as_text(column: pd.Series) -> pa.ChunkedArray:
+    if column.dtype.kind == "M" and not isinstance(column.dtype, pd.ArrowDtype):
+        column = column.astype(str).where(column.notna(), None)  # a time of day only if some cell has one
+    array = as_arrow(column)
+    if not pa.types.is_duration(array.type):  # which Arrow would give as a bare count
+        try:
+            return pc.cast(array, pa.large_string())
+        except pa.ArrowException:  # lists, records, bytes
+            pass
+    texts = [None if cell is None else str(cell) for cell in array.to_pylist()]
+    return pa.chunked_array([texts], pa.large_string())
 
 
 def join_frames(frames: Sequence[pd.DataFrame]) -> pd.DataFrame:

@@ -8,7 +8,6 @@ import codecs
 import csv
 import re
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import partial
 from itertools import islice
 from typing import IO, Any
@@ -18,9 +17,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from gpuclust.errors import Argument, InputError, Message
-from gpuclust.files.batches import STRING, Batch, Origin, Output, ReadOptions, as_arrow
-from gpuclust.files.dialect import Dialect, find_dialect, has_quotes, open_text, quotes_enclose_cells
+from gpuclust.errors import Argument, InputError
+from gpuclust.files.batches import STRING, Batch, Origin, Output, ReadOptions, as_text
+from gpuclust.files.dialect import Dialect, find_dialect, open_text, quotes_enclose_cells
 from gpuclust.files.formats import TABBED, extension_of
 from gpuclust.files.grid import Grid
 from gpuclust.files.header import Header, Row, find_header
@@ -36,9 +35,6 @@ def read_text(source: ByteSource, options: ReadOptions) -> Iterator[Batch]:
     origin = Origin(
         source.name, "text", dialect.separator, dialect.encoding, dialect.line_end, dialect.declared
     )
-    if dialect.encoding == "cp1252" and options.encoding is None:
-        guess = "Read as Windows-1252; if letters look wrong, name the encoding with "
-        origin = replace(origin, notes=[Message(guess, Argument("encoding"), ".")])
     header = find_header(_rows(source, dialect), options.header_row, f"{source.name}, line")
     frames = _frames(source, dialect, header, options.batch_rows)
     return Grid(origin, header, frames, partial(_locate, source, dialect, header)).batches()
@@ -49,8 +45,6 @@ def _frames(
 ) -> Iterator[pd.DataFrame]:
     first_row = 0
     try:
-        if batch_rows is None and dialect.quoted and not has_quotes(source, dialect):
-            dialect = replace(dialect, quoted=False)  # then pyarrow may split the file at any line end
         for table in _parse(source, dialect, header, batch_rows):
             batch = table.to_pandas(types_mapper=lambda _: STRING)
             batch.index, batch.columns = range(first_row, first_row + len(batch)), range(table.num_columns)
@@ -66,7 +60,7 @@ def _frames(
 def _parse(
     source: ByteSource, dialect: Dialect, header: Header, batch_rows: int | None
 ) -> Iterator[pa.Table]:
-    schema = pa.schema((str(column), pa.large_string()) for column in range(len(header.cells)))
+    schema = pa.schema((str(column), pa.large_string()) for column in range(len(header.columns)))
     if not any(_data_rows(source, dialect, header)):
         yield schema.empty_table()
         return
@@ -89,7 +83,7 @@ def _parse(
             invalid_row_handler=skip_blank,
         ),
         "convert_options": pyarrow.csv.ConvertOptions(
-            column_types=schema, null_values=[""], strings_can_be_null=True
+            column_types=schema, null_values=[""], strings_can_be_null=True, check_utf8=not dialect.is_ascii
         ),
     }
     with source.open() as stream:
@@ -142,10 +136,10 @@ def _data_rows(source: ByteSource, dialect: Dialect, header: Header) -> Iterator
 
 def _refuse_faulty_line(source: ByteSource, dialect: Dialect, header: Header) -> None:
     for row in _data_rows(source, dialect, header):
-        if len(row.cells) != len(header.cells) and row.filled:
+        if len(row.cells) != len(header.columns) and row.filled:
             raise InputError(
                 f"{source.name}, line {row.line} has {len(row.cells)} cell(s) where the table has "
-                f"{len(header.cells)}; mend or delete it, or if {dialect.separator!r} is not the separator, "
+                f"{len(header.columns)}; mend or delete it, or if {dialect.separator!r} is not the separator, "
                 "name that with ",
                 Argument("sep"),
                 ".",
@@ -153,7 +147,7 @@ def _refuse_faulty_line(source: ByteSource, dialect: Dialect, header: Header) ->
 
 
 def _locate(source: ByteSource, dialect: Dialect, header: Header, number: int) -> str:
-    parsed = (row for row in _data_rows(source, dialect, header) if len(row.cells) == len(header.cells))
+    parsed = (row for row in _data_rows(source, dialect, header) if len(row.cells) == len(header.columns))
     return f"{source.name}, line {next(islice(parsed, number, None)).line}"
 
 
@@ -164,7 +158,13 @@ def write_text(file: IO[bytes], output: Output) -> None:
         chunks = (_CONTROLS.sub(" ", chunk.decode()).encode() for chunk in chunks)
     elif output.origin.encoding != "utf-8":
         chunks = codecs.iterencode(map(bytes.decode, chunks), output.origin.encoding)
-    file.writelines(chunks)
+    try:
+        file.writelines(chunks)
+    except UnicodeEncodeError as error:
+        raise InputError(
+            f"Cannot write {output.path}: the input's encoding, {output.origin.encoding}, has no "
+            f"{error.object[error.start]!r}; write .xlsx or .parquet."
+        ) from None
 
 
 def _chunks(output: Output) -> Iterator[bytes]:
@@ -172,10 +172,11 @@ def _chunks(output: Output) -> Iterator[bytes]:
     if output.origin.declared:
         yield f"sep={separator}{line_end}".encode()
     for number, frame in enumerate(output.frames):
-        if number == 0:
-            names = [pa.chunked_array([[name]], pa.large_string()) for name in output.header(frame)]
-            yield from _lines(names, separator, line_end)
-        columns = [_as_text(column) for _, column in frame.items()]
+        for names in output.header(frame) if number == 0 else ():
+            yield from _lines(
+                [pa.chunked_array([[name]], pa.large_string()) for name in names], separator, line_end
+            )
+        columns = [as_text(column) for _, column in frame.items()]
         step = max(1, _WRITTEN_CELLS // len(columns))
         for start in range(0, len(frame), step):
             yield from _lines([column[start : start + step] for column in columns], separator, line_end)
@@ -187,19 +188,6 @@ def _separator(output: Output) -> str:
     if extension == ".csv" and separator == "\t" and extension_of(output.origin.source) in TABBED:
         return ","
     return "\t" if extension in TABBED else separator
-
-
-def _as_text(column: pd.Series) -> pa.ChunkedArray:
-    if column.dtype.kind == "M" and not isinstance(column.dtype, pd.ArrowDtype):
-        column = column.astype(str).where(column.notna(), None)  # a time of day only if some cell has one
-    array = as_arrow(column)
-    if not pa.types.is_duration(array.type):  # which Arrow would give as a bare count
-        try:
-            return pc.cast(array, pa.large_string())
-        except pa.ArrowException:  # lists, records, bytes
-            pass
-    texts = [None if cell is None else str(cell) for cell in array.to_pylist()]
-    return pa.chunked_array([texts], pa.large_string())
 
 
 def _lines(columns: list[pa.ChunkedArray], separator: str, line_end: str) -> Iterator[bytes]:

@@ -3,6 +3,7 @@
 import codecs
 import io
 import re
+import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
@@ -11,15 +12,20 @@ from itertools import chain
 import numpy as np
 import pyarrow as pa
 
-from gpuclust.errors import Argument, InputError
+from gpuclust.errors import Argument, GpuclustWarning, InputError
 from gpuclust.files.source import ByteSource
 
 SEPARATORS = (",", ";", "\t", "|")
-# Given more code pages to choose from, chardet takes many a Western table for Baltic, Thai or Cyrillic.
-_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
-_SAMPLE_BYTES = 2**16
+_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252", "cp932")
+# Offered these, chardet garbles many a Western table. So they are for text with whole words beyond ASCII.
+_OTHER_SCRIPTS = ("euc_jp", "gb18030", "big5", "cp949", "cp1251", "cp1253", "cp1255", "cp1256", "cp874")
+_FOREIGN_WORD = re.compile(
+    rb"([\x81-\x9f\xa1-\xff])(?!\1)([\x81-\x9f\xa1-\xff])(?!\2)[\x81-\x9f\xa1-\xff]{2}"
+)
+_SAMPLE_BYTES = 2**14
 _SCAN_BYTES = 2**18
-_SAMPLE_CHARACTERS = 2**14
+_SAMPLE_CHARACTERS, _LONGEST_SAMPLE = 2**13, 2**18
+_CELL_START, _CELL_END = r"(?<![^,;\t|\r\n])", r"(?![^,;\t|\r\n])"
 _DECLARATION = re.compile(r'"?sep=(.)"?\s*', re.IGNORECASE)
 
 
@@ -31,33 +37,44 @@ class Dialect:
     encoding: str = "utf-8"
     line_end: str = "\n"
     declared: bool = False  # the first line is Excel's "sep=;"
-    quoted: bool = True
+    quoted: bool = True  # if not, pyarrow may split the file at any line end
     escape: str | None = None
+    is_ascii: bool = False
 
 
 def find_dialect(source: ByteSource, separator: str | None, encoding: str | None) -> Dialect:
     """The file's dialect. A `separator` or `encoding` that is given is taken as it is."""
-    encoding = _codec(encoding or _detect_encoding(source))
+    sample, has_quotes = _scan(source)
+    encoding = _codec(encoding or _detect_encoding(source, sample))
     with open_text(source, encoding) as text:
         lines = text.readlines(_SAMPLE_CHARACTERS) + [text.readline() for _ in range(2)]
-    if not "".join(lines).strip():
+        quotes = sum(line.count('"') for line in lines)
+        for line in text.readlines(_LONGEST_SAMPLE) if quotes % 2 else ():  # so as not to end inside a cell
+            lines.append(line)
+            if (quotes := quotes + line.count('"')) % 2 == 0:
+                break
+    head = "".join(lines)
+    if not head.strip():
         raise InputError(f"{source.name} is empty.")
-    line_end = "\r\n" if lines[0].endswith("\r\n") else "\n"
-    declaration = _DECLARATION.fullmatch(lines[0])
-    if declaration:
-        separator, lines = separator or declaration[1], lines[1:]
-    separator, quoted, escape = _detect_separator(source, lines, separator and _one_character(separator))
-    return Dialect(separator, encoding, line_end, bool(declaration), quoted, escape)
+    if declaration := _DECLARATION.fullmatch(lines[0]):
+        separator, head = separator or declaration[1], head[len(lines[0]) :]
+    escape = "\\" if re.search(rf'{_CELL_START}"[^"]*\\"\w', head) else None  # as Spark writes: "a \"b\" c"
+    inside = r'[^"\\]++|\\.' if escape else r'[^"]++|""'
+    outline = re.sub(rf'(?s){_CELL_START}"(?:{inside})*+"{_CELL_END}', "x", head)
+    line_end = "\r\n" if re.match(r"[^\r\n]*\r\n", lines[0] if declaration else outline) else "\n"
+    separator = _one_character(separator) if separator else _detect_separator(source, outline)
+    # Databases export tab-separated text with no quoting at all: a quote there belongs to its cell.
+    quoted = has_quotes and not (separator == "\t" and re.search(r'(?<![^\t\r\n])"', outline))
+    is_ascii = sample.isascii() and encoding == "utf-8"
+    return Dialect(
+        separator, encoding, line_end, bool(declaration), quoted, escape if quoted else None, is_ascii
+    )
 
 
 def open_text(source: ByteSource, encoding: str) -> io.TextIOWrapper:
     """The file as lines. Bytes that do not decode become lone surrogates, so their line can be named."""
     encoding = "utf-8-sig" if encoding == "utf-8" else encoding
     return io.TextIOWrapper(source.open(), encoding, errors="surrogateescape", newline="")
-
-
-def has_quotes(source: ByteSource, dialect: Dialect) -> bool:
-    return any(b'"' in block for block in _blocks(source, dialect))
 
 
 def quotes_enclose_cells(source: ByteSource, dialect: Dialect) -> bool:
@@ -81,21 +98,51 @@ def _blocks(source: ByteSource, dialect: Dialect) -> Iterator[bytes]:
         yield from iter(partial(stream.read, _SCAN_BYTES), b"")
 
 
-def _detect_encoding(source: ByteSource) -> str:
+def _scan(source: ByteSource) -> tuple[bytes, bool]:
+    """The bytes that tell most of the encoding, and whether the file has any quote."""
+    with source.open() as stream:
+        block = stream.read(_SCAN_BYTES)
+        sample, has_quotes = block[:_SAMPLE_BYTES], b'"' in block
+        while block and block.isascii():  # ASCII says nothing, and the first accent may be far down
+            block = stream.read(_SCAN_BYTES)
+            has_quotes = has_quotes or b'"' in block
+        if block:
+            start = int((np.frombuffer(block, np.uint8) > 127).argmax()) // _SAMPLE_BYTES * _SAMPLE_BYTES
+            block += stream.read(2 * _SAMPLE_BYTES)
+            sample = block[start : start + 2 * _SAMPLE_BYTES]
+            if len(sample) == 2 * _SAMPLE_BYTES and b"\0" not in sample:  # so as not to end in half a letter
+                sample = sample.rstrip(bytes(range(128, 256))) or sample
+        rest = chain([block], iter(partial(stream.read, _SCAN_BYTES), b""))
+        has_quotes = has_quotes or any(b'"' in block for block in rest)
+    return sample, has_quotes
+
+
+def _detect_encoding(source: ByteSource, sample: bytes) -> str:
     import chardet
 
-    with source.open() as stream:
-        first = sample = stream.read(_SAMPLE_BYTES)
-        while sample and sample.isascii():  # ASCII says nothing, and the first accent may be far down
-            sample = stream.read(_SAMPLE_BYTES)
-    found = chardet.detect(sample or first, include_encodings=_ENCODINGS, no_match_encoding=None)["encoding"]
+    pages = _ENCODINGS
+    if b"\0" not in sample and not sample.isascii() and _FOREIGN_WORD.search(sample):
+        # Digits and ASCII names would drown what the words say.
+        pages, sample = (*pages, *_OTHER_SCRIPTS), b" ".join(_words(sample)) + b" "
+    found = chardet.detect(sample, include_encodings=pages, no_match_encoding=None)["encoding"]
     if found is None:
         raise InputError(
             f"{source.name} is not a CSV, Parquet or Excel file; if it is text, name its encoding with ",
             Argument("encoding"),
             ".",
         )
+    if not _codec(found).startswith("utf") and (words := _words(sample)):
+        word = max(words, key=lambda word: sum(byte > 127 for byte in word[:8])).decode(found, "replace")
+        guess = f"{source.name} does not say its encoding, and was read as {found}, which gives {word[:20]!r}"
+        warnings.warn(
+            GpuclustWarning(guess, "; if that is wrong, set ", Argument("encoding"), "."), stacklevel=2
+        )
     return found
+
+
+def _words(sample: bytes) -> list[bytes]:
+    """Those that are not ASCII."""
+    return [word for word in re.split(rb'[\s,;"]+', sample) if not word.isascii()]
 
 
 def _codec(encoding: str) -> str:
@@ -118,37 +165,25 @@ def _one_character(separator: str) -> str:
     return separator
 
 
-def _detect_separator(
-    source: ByteSource, lines: list[str], given: str | None
-) -> tuple[str, bool, str | None]:
-    """The separator, whether quotes enclose cells, and the character that escapes a quote."""
+def _detect_separator(source: ByteSource, outline: str) -> str:
+    """`outline` is the start of the file with a letter for each quoted cell, whose text would mislead."""
+    lines = [line for line in re.split(r"[\r\n]+", outline) if line.strip()] or [""]
+    even = [
+        each for each in SEPARATORS if len({line.count(each) for line in lines}) == 1 and each in lines[0]
+    ]
+    if len(even) > 1:  # 'Price, EUR;Weight, kg' over '1,5;2,5' is a table of two columns or of three
+        raise InputError(
+            f"{source.name}: both {even[0]!r} and {even[1]!r} split every line evenly; name the separator with ",
+            Argument("sep"),
+            ".",
+        )
+    if even:  # as in most files, and CleverCSV takes longer to load than they take to read
+        return even[0]
     import clevercsv
 
-    sample = "".join(lines).replace("\0", "").encode(errors="replace").decode()  # it accepts only clean text
-    found = clevercsv.Detector().detect(sample, delimiters=[given] if given else list(SEPARATORS))
-    if found is None:
-        if given:
-            return given, True, None
+    clean = outline.replace("\0", "").encode(errors="replace").decode()
+    if (found := clevercsv.Detector().detect(clean, delimiters=list(SEPARATORS))) is None:
         raise InputError(
             f"{source.name}: cannot tell what separates the cells; name it with ", Argument("sep"), "."
         )
-    separator = given or found.delimiter or ","
-    if not given and not found.quotechar:
-        _refuse_rival(source, lines, separator)
-    # Databases export tab-separated text with no quoting at all: a quote there belongs to its cell.
-    quoted = separator != "\t" or bool(found.quotechar) or '"' not in sample
-    escaped = found.escapechar == "\\" and re.search(r'\\"\w', sample)  # as Spark writes: "a \"b\" c"
-    return separator, quoted, "\\" if quoted and escaped else None
-
-
-def _refuse_rival(source: ByteSource, lines: list[str], separator: str) -> None:
-    """'Price, EUR;Weight, kg' over '1,5;2,5' is a table of two columns or of three."""
-    for rival in SEPARATORS:
-        counts = {line.count(rival) for line in lines if line.strip()}
-        if rival != separator and len(counts) == 1 and counts != {0}:
-            raise InputError(
-                f"{source.name}: both {separator!r} and {rival!r} split every line evenly; "
-                "name the separator with ",
-                Argument("sep"),
-                ".",
-            )
+    return found.delimiter or ","

@@ -19,14 +19,14 @@ class Format(NamedTuple):
 
     Attributes
     ----------
-    signatures : the bytes that it may start with. A pipe has no extension, and exports often a wrong one.
+    signature : a pattern of its first bytes. A pipe has no extension, and exports often a wrong one.
     extensions : what to look for in a folder.
     reader : takes a `ByteSource` and `ReadOptions`, and yields at least one `Batch`.
     writer : takes a binary file and an `Output`. It is chosen by the `written` extensions.
     """
 
     name: str
-    signatures: tuple[bytes, ...]
+    signature: bytes
     extensions: tuple[str, ...]
     reader: str
     writer: str = ""
@@ -34,18 +34,24 @@ class Format(NamedTuple):
 
 
 TABBED = (".tsv", ".tab")
-_TEXT, _PARQUET = (".csv", ".psv", *TABBED), (".parquet", ".pq")
-TEXT = Format("text", (b"",), _TEXT, "delimited:read_text", "delimited:write_text", (*_TEXT, ".txt"))
+PACKED = (".gz", ".bz2", ".zst", ".zip")
+_TEXT, _PARQUET = (".csv", ".psv", ".txt", *TABBED), (".parquet", ".pq")
+_EXCEL = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+TEXT = Format("text", b"", _TEXT, "delimited:read_text", "delimited:write_text", _TEXT)
 FORMATS = (
-    Format("parquet", (b"PAR1\x15",), _PARQUET, "columnar:read_parquet", "columnar:write_parquet", _PARQUET),
+    Format("parquet", rb"PAR1\x15", _PARQUET, "typed:read_parquet", "typed:write_parquet", _PARQUET),
     Format(
         "excel",
-        (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"),
-        (),
+        rb"PK\x03\x04|\xd0\xcf\x11\xe0",
+        _EXCEL,
         "workbooks:read_sheet",
         "xlsx:write_xlsx",
         (".xlsx",),
     ),
+    Format("feather", rb"ARROW1\0\0", (".feather", ".arrow"), "typed:read_feather"),
+    Format("json", rb'(\xef\xbb\xbf)?\s*(\[\s*)?\{\s*"', (".jsonl", ".ndjson"), "typed:read_json_lines"),
+    Format("spss", rb"\$FL[23]@", (".sav", ".zsav"), "typed:read_labelled"),
+    Format("stata", rb"<stata_dta>|[\x68-\x73][\x01\x02]\x01", (".dta",), "typed:read_labelled"),
     TEXT,
 )
 
@@ -55,7 +61,8 @@ _NO_VALUE = "__HIVE_DEFAULT_PARTITION__"
 
 def extension_of(path: str) -> str:
     """In lower case, and without that of its compression."""
-    return Path(path.lower().removesuffix(".gz")).suffix
+    name = Path(path.lower())
+    return name.with_suffix("").suffix if name.suffix in PACKED else name.suffix
 
 
 def find_files(path: str) -> dict[str, Keys]:
@@ -65,13 +72,13 @@ def find_files(path: str) -> dict[str, Keys]:
     """
     given = Path(path).expanduser()
     if given.is_dir() and path != "-":
-        root, found = given, list(filter(_is_table, given.rglob("*")))
-        found = [file for file in found if not any(map(_is_aside, file.relative_to(root).parts))]
-        lack = f"{path} holds no .csv, .tsv or .parquet file."
+        root, found = given, list(filter(is_table, given.rglob("*")))
+        found = [file for file in found if not any(map(is_aside, file.relative_to(root).parts))]
+        lack = f"{path} holds no .csv, .parquet, .xlsx or other table file."
     elif _WILDCARD.search(path) and not given.exists():
         root = next(folder for folder in given.parents if not _WILDCARD.search(str(folder)))
         found = [Path(name) for name in glob.glob(str(given), recursive=True)]  # noqa: PTH207 (skips hidden files)
-        found = [file for file in found if _is_table(file) or not _is_aside(file.name)]
+        found = [file for file in found if is_table(file) or not is_aside(file.name)]
         lack = f"No file matches {path}."
     else:
         return {path: {}}
@@ -81,13 +88,16 @@ def find_files(path: str) -> dict[str, Keys]:
     return {str(file): _keys(file.parent.relative_to(root)) for file in files}
 
 
-def _is_table(path: Path) -> bool:
-    return any(extension_of(path.name) in kind.extensions for kind in FORMATS)
+def is_table(path: Path) -> bool:
+    return path.suffix == ".zip" or any(extension_of(path.name) in kind.extensions for kind in FORMATS)
 
 
-def _is_aside(name: str) -> bool:
-    """Hidden, or a writer's own, such as Spark's _SUCCESS and _temporary."""
-    return name.startswith((".", "_")) and "=" not in name
+def is_aside(name: str) -> bool:
+    """Hidden, or a writer's own, such as Spark's _SUCCESS, Excel's ~$lock.xlsx and a README.txt."""
+    return (name.startswith((".", "_", "~$")) and "=" not in name) or name.lower() in (
+        "readme.txt",
+        "license.txt",
+    )
 
 
 def _holds_nothing(path: Path) -> bool:

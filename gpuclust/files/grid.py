@@ -1,6 +1,5 @@
-"""From the cells below a header to a table: blank rows go, and rows that are not data are refused."""
+"""From the cells below a header to a table: blank rows and totals go, and doubtful rows are refused."""
 
-from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 
@@ -10,8 +9,8 @@ from numpy.typing import NDArray
 
 from gpuclust.errors import InputError
 from gpuclust.files.batches import Batch, Origin
-from gpuclust.files.header import Header
-from gpuclust.files.totals import ends_in_totals, find_subtotal
+from gpuclust.files.header import Header, told_apart
+from gpuclust.files.totals import find_totals
 
 
 @dataclass(frozen=True)
@@ -31,33 +30,38 @@ class Grid:
 
     def batches(self) -> Iterator[Batch]:
         """The frames as tables, all with the same columns."""
-        cells, notes = self.header.cells, list(self.origin.notes)
-        names = [cell.strip() or f"column {position + 1}" for position, cell in enumerate(cells)]
-        refuse_duplicates(names, self.origin.source)
-        written = {name: cell for name, cell in zip(names, cells, strict=True) if name != cell and any(cells)}
+        labels, notes = self.header.labels(), list(self.origin.notes)
+        names = told_apart([label or f"column {position + 1}" for position, label in enumerate(labels)])
+        written = {
+            name: cells
+            for name, cells in zip(names, self.header.columns, strict=True)
+            if cells and cells != [name]
+        }
         if self.header.titles:
             notes.append(f"Skipped {self.header.titles} title row(s) above the header.")
+        if (depth := len(self.header.columns[0])) > 1:
+            notes.append(f"Read {depth} rows as one header.")
+        if renamed := [name for name, label in zip(names, labels, strict=True) if label and name != label]:
+            notes.append(f"Numbered {len(renamed)} repeated column name(s), as in {renamed[0]!r}.")
         unused: list[int] | None = None
-        for batch, is_last in _marking_last(_without_blank_rows(self.frames, notes)):
+        for frame, is_last in _marking_last(_without_blank_rows(self.frames, notes)):
             is_first = unused is None
             if unused is None:
-                unused = [c for c, cell in enumerate(cells) if not cell.strip() and _blank(batch[c]).all()]
-            _refuse_stray_cells(self, batch[unused])
-            _refuse_repeated_header(self, batch)
-            if is_last and len(batch) and ends_in_totals(batch, whole=is_first):
-                raise InputError(f"{self.locate(batch.index[-1])} is a row of totals, not data; delete it.")
-            if is_first and (row := find_subtotal(batch)) is not None:
+                unused = [c for c, label in enumerate(labels) if not label and _blank(frame[c]).all()]
+            _refuse_stray_cells(self, frame, unused)
+            _refuse_repeated_header(self, frame)
+            frame = frame.drop(columns=unused) if unused else frame
+            totals = find_totals(frame, is_first=is_first, is_last=is_last)
+            if totals.doubtful:
                 raise InputError(
-                    f"{self.locate(batch.index[row])} is a subtotal, not data; delete all such rows."
+                    f"{self.locate(frame.index[totals.doubtful[0]])} looks like a row of totals, but could not "
+                    "be matched with the rows that it sums; delete all such rows, or fill their empty cells if they are data."
                 )
-            table = batch.drop(columns=unused).rename(columns=dict(enumerate(names))).reset_index(drop=True)
-            yield Batch(table, replace(self.origin, header=written, notes=tuple(notes)))
-
-
-def refuse_duplicates(names: list[str], source_name: str) -> None:
-    if repeated := [name for name, count in Counter(names).items() if count > 1]:
-        listed = ", ".join(map(repr, repeated[:5]))
-        raise InputError(f"{source_name} has more than one column named {listed}; give each its own name.")
+            if rows := frame.index[totals.certain].tolist():
+                notes.append(f"Left out {len(rows):,} row(s) of totals, the first at {self.locate(rows[0])}.")
+                frame = frame.drop(rows)
+            frame = frame.set_axis([names[column] for column in frame], axis=1).reset_index(drop=True)
+            yield Batch(frame, replace(self.origin, header=written, notes=tuple(notes)))
 
 
 def _marking_last(batches: Iterator[pd.DataFrame]) -> Iterator[tuple[pd.DataFrame, bool]]:
@@ -89,14 +93,16 @@ def _without_blank_rows(batches: Iterable[pd.DataFrame], notes: list[str]) -> It
         yield batch[~blank] if blank.any() else batch
 
 
-def _refuse_stray_cells(grid: Grid, unused: pd.DataFrame) -> None:
+def _refuse_stray_cells(grid: Grid, frame: pd.DataFrame, unused: list[int]) -> None:
     for column in unused:
-        if len(rows := unused.index[~_blank(unused[column])]):
+        if len(rows := frame.index[~_blank(frame[column])]):
             raise InputError(f"{grid.locate(rows[0])} has a value in column {column + 1}; give it a name.")
 
 
 def _refuse_repeated_header(grid: Grid, batch: pd.DataFrame) -> None:
-    names = {column: cell for column, cell in enumerate(grid.header.cells) if cell.strip()}
+    names = {
+        column: cells[0] for column, cells in enumerate(grid.header.columns) if "".join(cells[:1]).strip()
+    }
     if len(names) < 2 or any(map(str.isdecimal, names.values())):
         return
     # Where a name also occurs in other rows it is a value, as "milk" is under "milk" in a list of baskets.

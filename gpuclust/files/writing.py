@@ -76,7 +76,7 @@ def check_output(path: str, shape: tuple[int, int] = (0, 0)) -> Format:
     if path == "-":
         return TEXT
     check_writable(path)
-    extension = extension_of(path) or (".csv" if _is_gzip(path) else "")
+    extension = (extension_of(path) or ".csv") if _is_gzip(path) else Path(path).suffix.lower()
     named = [kind for kind in ([TEXT] if _is_gzip(path) else FORMATS) if extension in kind.written]
     if not named and not is_stream(Path(path)):
         raise InputError(f"Cannot write {path}: end its name in .csv, .tsv, .csv.gz, .parquet or .xlsx.")

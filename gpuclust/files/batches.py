@@ -1,13 +1,14 @@
 """What readers give and writers take: batches of rows, and how their file was written."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
-from itertools import zip_longest
 from typing import Any, NamedTuple, Self
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 STRING = pd.StringDtype("pyarrow")
 UNNAMED_INDEX = "__index_level_"  # how Parquet names the row labels of a saved DataFrame
@@ -65,17 +66,45 @@ class Batch(NamedTuple):
     origin: Origin
 
 
+class Spelling(NamedTuple):
+    """How a column of text writes its numbers or dates, for a format that holds them as such.
+
+    Attributes
+    ----------
+    decimal : the decimal mark, if the column is known to hold numbers.
+    read_dates : from Arrow strings to times, if it is known to hold dates.
+    usual_decimal : how to read a "1.234" if nothing is known; None leaves it text.
+    """
+
+    decimal: str | None = None
+    read_dates: Callable[[pa.Array], NDArray[np.datetime64]] | None = None
+    usual_decimal: str | None = None
+
+
+class Sheet(NamedTuple):
+    """A further sheet of a workbook. `formats` and `fills` hold a number format or a colour for each cell."""
+
+    name: str
+    cells: pd.DataFrame
+    formats: pd.DataFrame | None = None
+    fills: pd.DataFrame | None = None
+
+
 class Output(NamedTuple):
-    """A table to write: at least one frame, all with the same columns."""
+    """A table to write: at least one frame, all with the same columns. Only a workbook uses the last two."""
 
     path: str
     frames: Iterable[pd.DataFrame]
     origin: Origin
+    sheets: Sequence[Sheet] = ()
+    spellings: Mapping[str, Spelling] = {}
 
     def header(self, frame: pd.DataFrame) -> list[tuple[str, ...]]:
         """The rows of column names as the input had them: repeated, with spaces, or empty."""
-        columns = (self.origin.header.get(name, [str(name)]) for name in frame.columns)
-        return list(zip_longest(*columns, fillvalue=""))
+        depth = max(map(len, self.origin.header.values()), default=1)
+        return list(
+            zip(*(self.origin.header.get(name, [str(name)] * depth) for name in frame.columns), strict=True)
+        )
 
 
 def as_arrow(column: pd.Series) -> pa.ChunkedArray:
@@ -95,8 +124,14 @@ def as_text(column: pd.Series) -> pa.ChunkedArray:
             return pc.cast(array, pa.large_string())
         except pa.ArrowException:  # lists, records, bytes
             pass
-    texts = [None if cell is None else str(cell) for cell in array.to_pylist()]
-    return pa.chunked_array([texts], pa.large_string())
+    return pa.chunked_array([list(map(_spelled, array))], pa.large_string())
+
+
+def _spelled(cell: pa.Scalar) -> str | None:
+    try:
+        return str(cell.as_py()) if cell.is_valid else None
+    except (OverflowError, ValueError):  # Python has no such time, or no dict with one field twice
+        return " ".join(pa.array([cell]).to_string(window=2**30, container_window=2**30).split())
 
 
 def join_frames(frames: Sequence[pd.DataFrame]) -> pd.DataFrame:

@@ -139,8 +139,8 @@ def _refuse_faulty_line(source: ByteSource, dialect: Dialect, header: Header) ->
         if len(row.cells) != len(header.columns) and row.filled:
             raise InputError(
                 f"{source.name}, line {row.line} has {len(row.cells)} cell(s) where the table has "
-                f"{len(header.columns)}; mend or delete it, or if {dialect.separator!r} is not the separator, "
-                "name that with ",
+                f"{len(header.columns)}; mend or delete it, or if {dialect.separator!r} is not the "
+                "separator, name that with ",
                 Argument("sep"),
                 ".",
             )
@@ -162,7 +162,7 @@ def write_text(file: IO[bytes], output: Output) -> None:
         file.writelines(chunks)
     except UnicodeEncodeError as error:
         raise InputError(
-            f"Cannot write {output.path}: the input's encoding, {output.origin.encoding}, has no "
+            f"Cannot write {output.path}: {output.origin.encoding} has no "
             f"{error.object[error.start]!r}; write .xlsx or .parquet."
         ) from None
 

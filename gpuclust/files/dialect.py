@@ -173,7 +173,8 @@ def _detect_separator(source: ByteSource, outline: str) -> str:
     ]
     if len(even) > 1:  # 'Price, EUR;Weight, kg' over '1,5;2,5' is a table of two columns or of three
         raise InputError(
-            f"{source.name}: both {even[0]!r} and {even[1]!r} split every line evenly; name the separator with ",
+            f"{source.name}: both {even[0]!r} and {even[1]!r} split every line evenly; "
+            "name the separator with ",
             Argument("sep"),
             ".",
         )

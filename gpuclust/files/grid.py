@@ -54,8 +54,8 @@ class Grid:
             totals = find_totals(frame, is_first=is_first, is_last=is_last)
             if totals.doubtful:
                 raise InputError(
-                    f"{self.locate(frame.index[totals.doubtful[0]])} looks like a row of totals, but could not "
-                    "be matched with the rows that it sums; delete all such rows, or fill their empty cells if they are data."
+                    f"{self.locate(frame.index[totals.doubtful[0]])} looks like a row of totals, but its "
+                    "sums could not be confirmed; delete all such rows."
                 )
             if rows := frame.index[totals.certain].tolist():
                 notes.append(f"Left out {len(rows):,} row(s) of totals, the first at {self.locate(rows[0])}.")
@@ -106,7 +106,10 @@ def _refuse_repeated_header(grid: Grid, batch: pd.DataFrame) -> None:
     if len(names) < 2 or any(map(str.isdecimal, names.values())):
         return
     # Where a name also occurs in other rows it is a value, as "milk" is under "milk" in a list of baskets.
-    matches = (np.flatnonzero(batch[column].isin([name])) for column, name in names.items())
+    matches = (
+        np.flatnonzero((batch[column] == name).to_numpy(bool, na_value=False))
+        for column, name in names.items()
+    )
     if len(rows := next(matches)) and all(np.array_equal(rows, others) for others in matches):
         raise InputError(
             f"{grid.locate(batch.index[rows[0]])} repeats the header, as in joined files; delete it."

@@ -174,7 +174,7 @@ class _Head:
         return bool(cell := row.cell(column)) and any(other.cell(column) == cell for other in others)
 
     def _below_titles(self) -> int:
-        """A title fills at most half of the columns, or is followed by a fuller row that is clearly a header."""
+        """A title fills at most half of the columns, or a fuller row below it is clearly a header."""
         fullest = max(row.filled for row in self.rows if len(row.cells) == self.width)
         first = next(
             at
@@ -192,9 +192,11 @@ class _Head:
         """Whether a sparse row holds names that the next one lacks, or needs to tell its own apart."""
         row, below = self.rows[at : at + 2]
         names = [cell for cell in map(str.strip, below.cells) if cell]
-        groups = len(set(names)) < len(names) and self._has_only_words(below)
-        adjoins = below.line == row.last_line + 1 and len(row.cells) >= self.width
-        return row.filled > 1 and adjoins and (groups or self._extends_header(at + 1))
+        repeats = len(set(names)) < len(names)
+        lacks = any(row.cell(column) and not below.cell(column) for column in range(self.width))
+        if row.filled < 2 or below.line > row.last_line + 1 or len(row.cells) < self.width:
+            return False
+        return (repeats and self._has_only_words(below)) or (lacks and self._extends_header(at + 1))
 
     def _extends_header(self, at: int) -> bool:
         """Whether a row below a header row is surely another: parts of questions, their wording, or units."""

@@ -41,42 +41,46 @@ class Totals(NamedTuple):
 def find_totals(frame: pd.DataFrame, *, is_first: bool = True, is_last: bool = True) -> Totals:
     """The totals in a batch. Nothing is certain unless the batch is the whole table."""
     head, tail = frame[: HEAD_ROWS * is_first], frame[-TAIL_ROWS:]
-    at_end = is_last and len(frame) > 1 and (_labelled(tail, _ANY_LABEL).any() or _ends_large(tail))
+    at_end = (
+        is_last
+        and len(frame) > 1
+        and (_labelled(tail, _ANY_LABEL).any() or (tail.iloc[-1].isna().any() and _ends_large(tail)))
+    )
     if not at_end and not (_labelled(head, _ANY_LABEL).any() and any(_judge(head, False))):
         return Totals([], [])
-    found = _judge(frame, is_last, whole=is_first)
-    return found if is_first and is_last else Totals([], sorted(found.certain + found.doubtful))
+    found = _judge(frame, is_last)
+    if is_first and is_last:
+        return found
+    ends_so = at_end and _labelled(tail, _PLAIN_LABEL)[-1] and _ends_large(tail)
+    return Totals([], sorted(found.certain + found.doubtful + [len(frame) - 1] * bool(ends_so)))
 
 
-def _judge(frame: pd.DataFrame, is_last: bool, whole: bool = True) -> Totals:
-    gaps, last = frame.isna().to_numpy(), len(frame) - 1
+def _judge(frame: pd.DataFrame, is_last: bool) -> Totals:
+    gaps, at_end = frame.isna().to_numpy(), is_last & (np.arange(len(frame)) == len(frame) - 1)
     labelled, plain = _labelled(frame, _ANY_LABEL), _labelled(frame, _PLAIN_LABEL)
-    suspects = labelled.copy()
-    if is_last and gaps[last].any() and (alike := (gaps == gaps[last]).all(axis=1)).mean() < 0.5:
-        suspects |= alike  # subtotals without a word have the gaps of the last row
     values = np.column_stack([_numbers(column) for _, column in frame.items()])
-    values = values[:, np.isfinite(values[~suspects]).sum(axis=0) > (~gaps[~suspects]).sum(axis=0) / 2]
-    gapped = (gaps & ~gaps[~suspects].any(axis=0)).any(axis=1)
-    certain = _adding_up(values, suspects, labelled, gapped, is_last)
-    if certain[:last].sum() * 2 <= (suspects & ~(labelled & ~plain & ~certain))[:last].sum():
-        # Most suspects are data, as where "total" is a category. The rest match by chance.
-        suspects = plain & gapped & (np.arange(len(frame)) >= last - 2)
-        suspects[last] = is_last and (labelled[last] or gapped[last])
-        certain = _adding_up(values, suspects, labelled, gapped, is_last)
-    doubtful = plain & ~certain & (gapped | (not whole and _is_large(values[-TAIL_ROWS:]) and suspects))
-    if not certain[:last].any():
-        names = frame.iloc[:, :LABEL_COLUMNS]
-        is_category = (
-            _labelled(names.where(names.apply(pd.Series.duplicated, keep=False)), _PLAIN_LABEL)
-            if doubtful.any()
-            else doubtful
-        )
-        doubtful &= ~is_category | _labelled(frame, "(?i)sub-?total")
-    return Totals(np.flatnonzero(certain).tolist(), np.flatnonzero(doubtful).tolist())
+    values = values[:, np.isfinite(values).sum(axis=0) > (~gaps).sum(axis=0) / 2]
+    alike = gaps.any(axis=1) & (gaps <= gaps[-1]).all(axis=1)  # as subtotals without a word are to the total
+    alike &= is_last and alike.mean() < 0.5
+
+    def judged(suspects: Mask) -> tuple[Mask, Mask]:
+        gapped = (gaps & ~gaps[~suspects].any(axis=0)).any(axis=1)
+        return _adding_up(values, suspects, labelled, gapped, at_end), plain & gapped
+
+    # The widest circle of suspects of which most add up. In any other they are data and match by chance,
+    # as where "total" is a category.
+    for suspects in (plain | alike, labelled, plain):
+        certain, doubtful = judged(suspects)
+        if certain[~at_end].sum() * 2 > suspects[~at_end].sum():
+            break
+    else:
+        certain, doubtful = judged(at_end)
+        doubtful |= judged(plain)[1] & (plain.sum() <= FEW_ROWS or _labelled(frame, "(?i)sub-?total|.total$"))
+    return Totals(np.flatnonzero(certain).tolist(), np.flatnonzero(doubtful & ~certain).tolist())
 
 
 def _adding_up(
-    values: NDArray[np.float64], suspects: Mask, labelled: Mask, gapped: Mask, is_last: bool
+    values: NDArray[np.float64], suspects: Mask, labelled: Mask, gapped: Mask, at_end: Mask
 ) -> Mask:
     """Marks the suspects that sum the other rows between themselves and a suspect or an end of the table."""
     counted = np.isfinite(values) & ~suspects[:, None]
@@ -96,7 +100,7 @@ def _adding_up(
         is_sum = (abs(spans - cells) <= SUM_TOLERANCE * abs(cells)) & (sizes > 0)
         is_mean = (abs(spans - cells * sizes) <= MEAN_TOLERANCE * abs(cells * sizes)) & (sizes > FEW_ROWS)
         many, both = sizes.max(axis=1) > FEW_ROWS, labelled[row] and gapped[row]
-        telling = many | (labelled[row] and (both or len(cells) > 1 or (is_last and row == len(values) - 1)))
+        telling = many | (labelled[row] and (both or len(cells) > 1 or at_end[row]))
         # Beside a sum, other cells may be anything if the row is labelled: counts, rates or medians.
         some = (is_sum & (cells != 0) & (sizes > FEW_ROWS)).any(axis=1) & (
             labelled[row] | (is_sum | is_mean).all(axis=1)
@@ -114,20 +118,10 @@ def _labelled(frame: pd.DataFrame, pattern: str) -> Mask:
 
 
 def _ends_large(tail: pd.DataFrame) -> bool:
-    """A quick test of a last row without a word, which spares most tables the parsing."""
-    if not tail.iloc[-1].isna().any():
-        return False
-    return _is_large(_numbers(pd.Series(tail.to_numpy(object).ravel())).reshape(tail.shape))
-
-
-def _is_large(values: NDArray[np.float64]) -> bool:
-    """Whether at least half of the last row's numbers stand well above those before them."""
+    """A quick test: whether most numbers of the last row stand well above those before them."""
+    values = _numbers(pd.Series(tail.to_numpy(object).ravel())).reshape(tail.shape)
     sizes = np.nan_to_num(abs(values[:, np.isfinite(values[-1])]))
-    return (
-        len(sizes) > 1
-        and sizes.size > 0
-        and bool((sizes[-1] > 2 * np.median(sizes[:-1], axis=0)).mean() >= 0.5)
-    )
+    return sizes.size > 0 and bool((sizes[-1] > 2 * np.median(sizes[:-1], axis=0)).mean() >= 0.5)
 
 
 def _numbers(column: pd.Series) -> NDArray[np.float64]:

@@ -97,7 +97,7 @@ def _with_labels(codes: pd.Series, labels: dict[Any, str] | None, measure: str |
         codes = codes.where(codes != "")  # neither program has another way to leave text out
     used = sorted(codes.dropna().unique()) if labels else []
     if not labels or not used or not all(code in labels for code in used):
-        return codes.convert_dtypes(convert_boolean=False)
+        return codes.convert_dtypes()
     # A label between two that are in use is a step of the scale, though no row has it.
     steps = sorted(
         code

@@ -1,6 +1,7 @@
 """Excel and OpenDocument workbooks, read by calamine."""
 
 import datetime
+import html
 import re
 import warnings
 import zipfile
@@ -85,7 +86,7 @@ def _fill_merged(rows: list[list[Any]], sheet: CalamineSheet, first_row: int) ->
 def _shown_as_text(
     source: ByteSource, sheet: str, first_row: int, *, percent: bool
 ) -> dict[int, Callable[[Any], Any]]:
-    """For each column whose format pads its numbers with zeros, what spells them so. calamine gives no formats.
+    """What spells the numbers of each column whose format pads them with zeros. calamine gives no formats.
 
     With `percent`, percentages are spelled too, as they were in the text file that the workbook was made of.
     """
@@ -96,7 +97,7 @@ def _shown_as_text(
         ):
             return {}
         codes = re.findall(r'formatCode="([^"]*)"', archive.read("xl/styles.xml").decode(errors="replace"))
-        if not percent and not any(_speller(code.replace("&quot;", '"'), False) for code in codes):
+        if not percent and not any(_speller(html.unescape(code), False) for code in codes):
             return {}  # which spares most workbooks the slower reader
         import openpyxl
 
@@ -132,7 +133,13 @@ def _padded(code: str, cell: Any) -> Any:
 
 
 def _choose_sheet(workbook: CalamineWorkbook, sheet: str | int | None, source_name: str) -> CalamineSheet:
-    load, names = workbook.get_sheet_by_name, workbook.sheet_names
+    def load(name: str) -> CalamineSheet:
+        try:
+            return workbook.get_sheet_by_name(name, load_merged_cells=True)
+        except MergedCellsNotSupported:  # in OpenDocument
+            return workbook.get_sheet_by_name(name, load_merged_cells=False)
+
+    names = workbook.sheet_names
     if sheet is None:
         shown = [
             about.name for about in workbook.sheets_metadata if about.visible == SheetVisibleEnum.Visible

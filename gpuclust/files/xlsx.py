@@ -1,11 +1,8 @@
 """Writing an Excel workbook, a row at a time. Text is never taken for a formula, a link or markup."""
 
-import datetime
-import decimal
 import io
-import math
-import tempfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from functools import cache
 from typing import IO, Any
 
 import pandas as pd
@@ -13,102 +10,142 @@ import xlsxwriter
 from xlsxwriter.exceptions import FileCreateError
 
 from gpuclust.errors import InputError
-from gpuclust.files.batches import Origin, Output
+from gpuclust.files.atomic import scratch_folder
+from gpuclust.files.batches import ROWS_SHEET, WORKBOOK_MARK, Output, Sheet, Spelling
+from gpuclust.files.sheet_cells import Cell, sheet_cells
 
 _CELL_CHARACTERS = 32_767
-_DIGITS = 15  # that Excel keeps of a number
-_PLAIN_NUMBER = r"0|-?[1-9]\d*|-?(?:0|[1-9]\d*)\.\d*[1-9]"
-_FORMATS = {
-    datetime.datetime: "yyyy-mm-dd hh:mm:ss",
-    datetime.date: "yyyy-mm-dd",
-    datetime.time: "hh:mm:ss",
-    datetime.timedelta: "[h]:mm:ss",
-}
+_CHUNK_ROWS = 2**16  # that are Python objects at a time
+_MEASURED_ROWS = 200  # that set the columns' widths
+_NARROWEST, _WIDEST = 8, 60
+_HEADER_FILL = "#E7EAEE"
 
 
 def write_xlsx(file: IO[bytes], output: Output) -> None:
     packed = io.BytesIO()  # so that a full disk fails in one place, not inside a half-closed archive
-    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
-        workbook = xlsxwriter.Workbook(packed, {"constant_memory": True, "tmpdir": scratch})
-        sheet = _Sheet(workbook)
+    with scratch_folder() as scratch:
+        workbook = xlsxwriter.Workbook(
+            packed, {"constant_memory": True, "tmpdir": scratch, "use_zip64": True}
+        )
+        workbook.set_properties({"keywords": WORKBOOK_MARK})
         try:
-            for number, batch in enumerate(output.frames):
-                if number == 0:
-                    sheet.append(output.header(batch))
-                for row in zip(*(_values(column, output.origin) for _, column in batch.items()), strict=True):
-                    sheet.append(row)
+            _write_rows(_SheetWriter(workbook, ROWS_SHEET), output)
+            for sheet in output.sheets:
+                _write_sheet(_SheetWriter(workbook, sheet.name), sheet)
             workbook.close()
         except FileCreateError as error:
             raise error.args[0] from None
         finally:
-            sheet.release()
+            for worksheet in workbook.worksheets():  # XlsxWriter leaves these open after an error
+                worksheet.row_data_fh.close()
     file.write(packed.getbuffer())
 
 
-def _values(column: pd.Series, origin: Origin) -> list[Any]:
-    """A text file's column becomes numbers if Excel would show each of them exactly as it was written."""
-    if origin.format == "text" and isinstance(column.dtype, pd.StringDtype):
-        plain = column.str.fullmatch(f"(?:{_PLAIN_NUMBER})") & (column.str.len() <= _DIGITS)
-        if origin.separator != ",":  # where 1.234 may well be a thousand
-            plain &= ~column.str.contains(".", regex=False)
-        if plain.all():
-            column = column.astype("Float64")
-    return [None if gap else cell for cell, gap in zip(column.tolist(), column.isna(), strict=True)]
+def _write_rows(writer: "_SheetWriter", output: Output) -> None:
+    origin = output.origin
+    guessed = (
+        Spelling(usual_decimal=None if origin.separator == ";" else ".") if origin.format == "text" else None
+    )
+    for number, frame in enumerate(output.frames):
+        if number == 0:
+            writer.start(output.header(frame), frame)
+        for start in range(0, len(frame), _CHUNK_ROWS):
+            chunk = frame[start : start + _CHUNK_ROWS].items()
+            for row in zip(
+                *(sheet_cells(cells, output.spellings.get(name, guessed)) for name, cells in chunk),
+                strict=True,
+            ):
+                writer.append(row)
+    writer.finish()
 
 
-class _Sheet:
-    def __init__(self, workbook: xlsxwriter.Workbook) -> None:
-        self._sheet = workbook.add_worksheet()
-        self._sheet.freeze_panes(1, 0)
-        self._formats = {kind: workbook.add_format({"num_format": code}) for kind, code in _FORMATS.items()}
-        self._row = 0
+def _write_sheet(writer: "_SheetWriter", sheet: Sheet) -> None:
+    writer.start([list(map(str, sheet.cells.columns))], sheet.cells)
+    rows = zip(*(sheet_cells(cells, None) for _, cells in sheet.cells.items()), strict=True)
+    blank = pd.DataFrame(index=sheet.cells.index, columns=sheet.cells.columns)
+    formats, fills = (
+        (blank if each is None else each).to_numpy(object, na_value=None)
+        for each in (sheet.formats, sheet.fills)
+    )
+    for row, codes, colours in zip(rows, formats, fills, strict=True):
+        cells = [
+            cell and Cell(cell.value, code or cell.format) for cell, code in zip(row, codes, strict=True)
+        ]
+        writer.append(cells, colours)
+    writer.finish()
 
-    def append(self, cells: Iterable[Any]) -> None:
+
+class _Exact(float):
+    """XlsxWriter formats a number with 16 digits, and a float may need 17."""
+
+    def __format__(self, specification: str) -> str:
+        return repr(self)
+
+
+class _SheetWriter:
+    """A sheet whose header stays in view, with a filter on each column."""
+
+    def __init__(self, workbook: xlsxwriter.Workbook, name: str) -> None:
+        self._sheet, self._row = workbook.add_worksheet(name), 0
+        self._style = cache(
+            lambda **looks: workbook.add_format({key: value for key, value in looks.items() if value})
+        )
+        self._number_style = cache(lambda code: self._style(num_format=code))
+
+    def start(self, header: Sequence[Sequence[str]], frame: pd.DataFrame) -> None:
+        self._header_rows, self._n_columns = len(header), frame.shape[1]
+        self._sheet.freeze_panes(len(header), 0)
+        for column, (_, cells) in enumerate(frame[:_MEASURED_ROWS].items()):
+            shown = (
+                f"{cell.value:,.2f}"
+                if isinstance(cell.value, float) and not cell.format
+                else max(str(cell.value), cell.format or "", key=len)
+                for cell in sheet_cells(cells, None)
+                if cell
+            )
+            width = max([_NARROWEST, min(len(header[0][column]), _WIDEST // 2) + 2, *map(len, shown)])
+            self._sheet.set_column(
+                column, column, min(width + 3, _WIDEST)
+            )  # too narrow, and Excel shows ####
+        for names in header:
+            for column, name in enumerate(names):
+                self._write_text(column, name, self._style(bold=True, bg_color=_HEADER_FILL))
+            self._row += 1
+
+    def append(self, cells: Iterable[Cell | None], fills: Sequence[str | None] | None = None) -> None:
+        """With `fills`, long text is wrapped too."""
         for column, cell in enumerate(cells):
-            if cell is not None:
-                self._write(column, cell)
+            if cell is None:
+                continue
+            value, code = cell
+            if fills is None:
+                style = code and self._number_style(code)
+            else:
+                style = self._style(num_format=code, bg_color=fills[column], text_wrap=True, valign="top")
+            if isinstance(value, str):
+                self._write_text(column, value, style)
+            elif isinstance(value, bool):
+                self._sheet.write_boolean(self._row, column, value, style)
+            else:
+                self._sheet.write_number(
+                    self._row, column, value if value.is_integer() else _Exact(value), style
+                )
         self._row += 1
 
-    def release(self) -> None:
-        """Close the file of finished rows, which XlsxWriter leaves open after an error."""
-        self._sheet.row_data_fh.close()
+    def finish(self) -> None:
+        self._sheet.autofilter(self._header_rows - 1, 0, self._row - 1, self._n_columns - 1)
 
-    def _write(self, column: int, cell: Any) -> None:
-        if isinstance(cell, bool):
-            self._sheet.write_boolean(self._row, column, cell)
-        elif _is_exact_number(cell):
-            self._sheet.write_number(self._row, column, cell)
-        elif kind := _time_kind(cell):
-            if self._row == 1:
-                self._sheet.set_column(column, column, len(_FORMATS[kind]) + 2)  # or Excel shows ####
-            self._sheet.write_datetime(self._row, column, cell, self._formats[kind])
-        else:
-            self._write_text(column, str(cell))
-
-    def _write_text(self, column: int, text: str) -> None:
+    def _write_text(self, column: int, text: str, style: Any) -> None:
         if len(text) > _CELL_CHARACTERS:
             raise InputError(
                 f"Row {self._row}, column {column + 1} is longer than the {_CELL_CHARACTERS:,} characters of "
                 "an Excel cell; write .csv or .parquet."
             )
         if text.startswith("<r>"):  # XlsxWriter would pass this on as its own XML
-            self._sheet.write_rich_string(self._row, column, text[0], text[1], text[2:])
+            self._sheet.write_rich_string(
+                self._row, column, text[0], text[1], text[2:], *filter(None, [style])
+            )
+        elif text:
+            self._sheet.write_string(self._row, column, text, style)
         else:
-            self._sheet.write_string(self._row, column, text)
-
-
-def _is_exact_number(cell: Any) -> bool:
-    if isinstance(cell, int):
-        return len(str(abs(cell))) <= _DIGITS
-    if isinstance(cell, decimal.Decimal):
-        return len(cell.as_tuple().digits) <= _DIGITS
-    return isinstance(cell, float) and math.isfinite(cell)
-
-
-def _time_kind(cell: Any) -> type | None:
-    """None also for what Excel cannot hold: a time zone, or a date before its calendar starts."""
-    if getattr(cell, "tzinfo", None) or getattr(cell, "year", 1901) <= 1900:
-        return None
-    if isinstance(cell, datetime.datetime) and cell.time() == datetime.time():
-        return datetime.date
-    return next((kind for kind in _FORMATS if isinstance(cell, kind)), None)
+            self._sheet.write_blank(self._row, column, None, style)

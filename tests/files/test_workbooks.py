@@ -52,7 +52,52 @@ def test_a_sheet_of_notes_is_no_rival_to_the_table(tmp_path):
     assert table.attrs["notes"] == ["Read the sheet 'Data'."]
 
 
-def test_excel_totals_are_refused_by_row(tmp_path):
-    path = workbook(tmp_path / "in.xlsx", Data=[[], ["a", "n"], ["x", 1], [], ["y", 2], ["Total", 3]])
-    with pytest.raises(InputError, match="sheet 'Data', row 6 is a row of totals"):
+def test_excel_totals_that_do_not_add_up_are_refused_by_row(tmp_path):
+    path = workbook(
+        tmp_path / "in.xlsx", Data=[[], ["a", "n", "m"], ["x", 1, 1], [], ["y", 2, 1], ["Total", 9]]
+    )
+    with pytest.raises(InputError, match="sheet 'Data', row 6 looks like a row of totals"):
         read_table(path)
+
+
+def test_a_merged_cell_holds_for_all_its_rows(tmp_path):
+    rows = [
+        ["Report"],
+        ["city", "sales", None],
+        [None, "May", "June"],
+        ["Rome", 1, 2],
+        [None, 3, 4],
+        [None, 5, 6],
+        ["Oslo", 7, 8],
+    ]
+    book = openpyxl.load_workbook(path := workbook(tmp_path / "in.xlsx", Data=rows))
+    for cells in ("A1:C1", "A2:A3", "B2:C2", "A4:A5"):
+        book["Data"].merge_cells(cells)
+    book.save(path)
+    table = read_table(path)
+    assert list(table) == ["city", "sales: May", "sales: June"]
+    assert table["city"].fillna("").tolist() == ["Rome", "Rome", "", "Oslo"]
+
+
+@pytest.mark.parametrize(
+    ("code", "shown"),
+    [
+        ("00000", "02134"),
+        ("000", "2134"),
+        (r"00000\-0000", "00000-2134"),
+        ('"C"000000', "C002134"),
+        ("[<=99999]00000;00000-0000", "02134"),
+        ("0", 2134),
+        ("0.00", 2134),
+        ("#,##0", 2134),
+        ("0%", 2134),
+    ],
+)
+def test_a_format_that_pads_with_zeros_gives_the_code_as_shown(tmp_path, code, shown):
+    book = openpyxl.load_workbook(
+        path := workbook(tmp_path / "in.xlsx", Data=[["n", "zip"], [1, 2134], [2, None]])
+    )
+    book["Data"]["B2"].number_format = code
+    book.save(path)
+    table = read_table(path)
+    assert (table["zip"][0], table["n"].tolist()) == (shown, [1, 2])

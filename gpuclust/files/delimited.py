@@ -19,7 +19,7 @@ import pyarrow.csv
 
 from gpuclust.errors import Argument, InputError
 from gpuclust.files.batches import STRING, Batch, Origin, Output, ReadOptions, as_text
-from gpuclust.files.dialect import Dialect, find_dialect, open_text, quotes_enclose_cells
+from gpuclust.files.dialect import Dialect, find_dialect, open_text, survey_quotes
 from gpuclust.files.formats import TABBED, extension_of
 from gpuclust.files.grid import Grid
 from gpuclust.files.header import Header, Row, find_header
@@ -45,12 +45,13 @@ def _frames(
 ) -> Iterator[pd.DataFrame]:
     first_row = 0
     try:
-        for table in _parse(source, dialect, header, batch_rows):
+        quotes = survey_quotes(source, dialect)
+        for table in _parse(source, dialect, header, batch_rows, quotes.multiline):
             batch = table.to_pandas(types_mapper=lambda _: STRING)
             batch.index, batch.columns = range(first_row, first_row + len(batch)), range(table.num_columns)
             first_row += len(batch)
             yield batch
-        if dialect.quoted and not quotes_enclose_cells(source, dialect):
+        if not quotes.regular:
             _refuse_faulty_line(source, dialect, header)
     except (pa.ArrowInvalid, UnicodeError):
         _refuse_faulty_line(source, dialect, header)
@@ -58,7 +59,7 @@ def _frames(
 
 
 def _parse(
-    source: ByteSource, dialect: Dialect, header: Header, batch_rows: int | None
+    source: ByteSource, dialect: Dialect, header: Header, batch_rows: int | None, multiline: bool
 ) -> Iterator[pa.Table]:
     schema = pa.schema((str(column), pa.large_string()) for column in range(len(header.columns)))
     if not any(_data_rows(source, dialect, header)):
@@ -79,7 +80,7 @@ def _parse(
             delimiter=dialect.separator,
             quote_char=dialect.quoted and '"',
             escape_char=dialect.escape or False,
-            newlines_in_values=dialect.quoted,
+            newlines_in_values=multiline,
             invalid_row_handler=skip_blank,
         ),
         "convert_options": pyarrow.csv.ConvertOptions(

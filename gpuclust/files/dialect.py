@@ -8,9 +8,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from gpuclust.errors import Argument, GpuclustWarning, InputError
 from gpuclust.files.source import ByteSource
@@ -37,7 +39,7 @@ class Dialect:
     encoding: str = "utf-8"
     line_end: str = "\n"
     declared: bool = False  # the first line is Excel's "sep=;"
-    quoted: bool = True  # if not, pyarrow may split the file at any line end
+    quoted: bool = True
     escape: str | None = None
     is_ascii: bool = False
 
@@ -77,20 +79,51 @@ def open_text(source: ByteSource, encoding: str) -> io.TextIOWrapper:
     return io.TextIOWrapper(source.open(), encoding, errors="surrogateescape", newline="")
 
 
-def quotes_enclose_cells(source: ByteSource, dialect: Dialect) -> bool:
-    """Whether the quotes come in pairs, each with a cell's edge or another quote on either side."""
-    is_edge = np.isin(np.arange(256), list(f'{dialect.separator}"\r\n'.encode()))
-    inside, tail = 0, b"\n\n"
+class Quotes(NamedTuple):
+    """What a file's quotes are like.
+
+    Attributes
+    ----------
+    regular : they come in pairs, each with a cell's edge or another quote on either side.
+    multiline : a pair may enclose a line end, so that one thread has to find where the rows end.
+    """
+
+    regular: bool = True
+    multiline: bool = False
+
+
+def survey_quotes(source: ByteSource, dialect: Dialect) -> Quotes:
+    """With a bit for each byte, which is several times quicker than visiting each quote."""
+    if not dialect.quoted:
+        return Quotes()
+    is_open, multiline, tail = 0, False, b"\n\n"
     for block in chain(_blocks(source, dialect), [b"\n"]):
-        if b'"' in block or b'"' in tail:
-            text = np.frombuffer(tail + block, np.uint8)
-            before = np.flatnonzero(text[1:-1] == ord('"'))  # the last byte waits for its neighbour
-            opening, closing = before[inside::2], before[1 - inside :: 2]
-            if not (is_edge.take(text.take(opening)).all() and is_edge.take(text[2:].take(closing)).all()):
-                return False
-            inside = (inside + len(before)) % 2
-        tail = (tail + block[-2:])[-2:]
-    return not inside
+        joined = tail + block  # the last byte waits for its neighbour
+        tail = joined[-2:]
+        if not is_open and b'"' not in joined:
+            continue
+        text = np.frombuffer(joined, np.uint8)
+        is_quote, is_end = text == ord('"'), (text == ord("\n")) | (text == ord("\r"))
+        is_edge = is_quote | is_end | (text == ord(dialect.separator))
+        quotes = _bits(is_quote[1:-1])
+        inside = _running_parity(quotes, is_open)  # set at an opening quote, and clear at a closing one
+        if (quotes & ~((inside & _bits(is_edge[:-2])) | (~inside & _bits(is_edge[2:])))).any():
+            return Quotes(False, True)
+        is_open, multiline = int(inside[-1] >> 63), multiline or (inside & _bits(is_end[1:-1])).any()
+    return Quotes(not is_open, bool(multiline or is_open or dialect.escape))
+
+
+def _bits(marks: NDArray[np.bool_]) -> NDArray[np.uint64]:
+    words = np.zeros(len(marks) // 64 + 1, "<u8")
+    words.view(np.uint8)[: (len(marks) + 7) // 8] = np.packbits(marks, bitorder="little")
+    return words
+
+
+def _running_parity(bits: NDArray[np.uint64], start: int) -> NDArray[np.uint64]:
+    for shift in (1, 2, 4, 8, 16, 32):
+        bits = bits ^ (bits << shift)
+    own = bits >> 63
+    return bits ^ -(np.bitwise_xor.accumulate(own) ^ own ^ start)
 
 
 def _blocks(source: ByteSource, dialect: Dialect) -> Iterator[bytes]:

@@ -15,14 +15,19 @@ CELL = r'(?:"(?:[^"]|"")*"|[^",\n]*)'
 
 
 @settings(max_examples=300, derandomize=True, deadline=None, database=None)
-@given(st.text('a,"\n', min_size=1, max_size=10), st.integers(1, 12), st.sampled_from(["utf-8", "utf-8-sig"]))
+@given(
+    st.lists(st.sampled_from([*'a,"\n', "a" * 61]), min_size=1, max_size=10).map("".join),
+    st.sampled_from([1, 2, 5, 64, 999]),
+    st.sampled_from(["utf-8", "utf-8-sig"]),
+)
 def test_the_quick_test_follows_the_grammar_wherever_blocks_end(tmp_path_factory, text, step, encoding):
     path = tmp_path_factory.getbasetemp() / "quotes.csv"
     path.write_bytes(text.encode(encoding))
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(dialect, "_SCAN_BYTES", step)
-        regular = dialect.quotes_enclose_cells(ByteSource(str(path)), Dialect(encoding=encoding))
+        regular, multiline = dialect.survey_quotes(ByteSource(str(path)), Dialect(encoding=encoding))
     assert regular == bool(re.fullmatch(rf"{CELL}(?:[,\n]{CELL})*", text))
+    assert multiline == (not regular or "\n" in "".join(text.split('"')[1::2]))
 
 
 WESTERN = [

@@ -40,7 +40,7 @@ def predict(
     with opened(file, reading, quiet) as table:
         check_fits(table, outputs)
         labels = fitted.predict(table.X)
-        write_labelled(table, labels, outputs)
+        write_labelled(table, fitted, labels, outputs)
     counts = sizes(labels, fitted.n_clusters_)
     if json:
         print(dumps({"n_clusters": len(counts), "rows": len(labels), "sizes": counts}))

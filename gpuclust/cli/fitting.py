@@ -66,7 +66,7 @@ def inspect(
     """Show how each column would be read, and why."""
     with opened(file, reading, columns=columns) as table:
         options = ColumnOptions(**column_arguments(columns, table.columns))
-        described, n_rows = batches_of(table.X).inspect(options).describe(), table.n_rows
+        described, n_rows = table.X.inspect(options).describe(), table.n_rows
     if json:
         print(dumps({"rows": n_rows, "columns": described.to_dict("index")}))
         return
@@ -91,7 +91,7 @@ def demo(
     check_paths(outputs)
     customers, segments = make_customers(rows, seed)
     say(f"Generated {rows:,} customers in segments that the method is not told of.", quiet=outputs.quiet)
-    table = Input("generated customers", Origin(), list(customers), customers)
+    table = Input("generated customers", Origin(), list(customers), batches_of(customers))
     model = _cluster(table, flags.Columns(), flags.Method(seed=seed, backend=backend), outputs)
     if not outputs.quiet:
         agreement = f"{adjusted_rand_score(segments, model.labels_):.2f} (adjusted Rand index; 1 is perfect)"
@@ -105,7 +105,7 @@ def _cluster(table: Input, columns: flags.Columns, method: flags.Method, outputs
     model = _estimator(method, column_arguments(columns, table.columns, outputs.quiet), not outputs.quiet)
     model.fit(table.X, sample_weight=table.weights)
 
-    write_labelled(table, model.labels_, outputs)
+    write_labelled(table, model, model.labels_, outputs)
     if outputs.model is not None:
         model.save(outputs.model)
         say(f"Saved the model to {outputs.model}", quiet=outputs.quiet)

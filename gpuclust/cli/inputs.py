@@ -13,8 +13,8 @@ import pandas as pd
 
 from gpuclust.cli import flags
 from gpuclust.cli.terminal import say
-from gpuclust.data.batches import Batches
-from gpuclust.data.files import Common, FileReader, FileSet, WeightColumn, split_weights
+from gpuclust.data import Batches, batches_of
+from gpuclust.data.files import Common, FileReader, FileSet, WeightColumn, split_weights, tables_among
 from gpuclust.data.partitions import memory_budget
 from gpuclust.errors import BackendError, InputError
 from gpuclust.files.atomic import is_stream
@@ -37,22 +37,26 @@ class Input:
     name: str
     origin: Origin
     columns: list[str]
-    X: Any
+    X: Batches
     weights: Any = None
     readers: Sequence[FileReader] = ()
 
     @property
     def n_rows(self) -> int:
-        return int(self.X.n_rows) if self.readers else len(self.X)
+        return self.X.n_rows
 
     @property
     def preview(self) -> pd.DataFrame:
-        """The rows that the summary and the report look at."""
-        return self.X.preview() if self.readers else self.X
+        """The rows that the summary and the report look at: all, if they are in memory."""
+        return self.X.preview()
 
     def frames(self, quiet: bool) -> Iterable[pd.DataFrame]:
         """All rows in order, with their cells as they were read."""
-        return _telling_notes((each.batches() for each in self.readers), quiet) if self.readers else [self.X]
+        return (
+            _telling_notes((each.batches() for each in self.readers), quiet)
+            if self.readers
+            else [self.preview]
+        )
 
 
 @contextmanager
@@ -71,8 +75,8 @@ def opened(
     else:
         if reading.scheduler:  # the workers have their own working folders
             files = {str(Path(file).expanduser().absolute()): keys for file, keys in files.items()}
-        found = FileSet(files, options)
-        batched |= found.format != "excel" and found.loaded_bytes > LOADED_SHARE * memory_budget()
+        found = FileSet(tables_among(files, options) if Path(path).expanduser().is_dir() else files, options)
+        batched |= found.has_batches and found.loaded_bytes > LOADED_SHARE * memory_budget()
     if batched:
         readers, common = found.readers(reading.batch_rows or found.batch_rows, weight)
         _check_weight(weight, common.columns)
@@ -86,14 +90,11 @@ def opened(
     else:
         readers, common = found.readers(None)
         frame = join_frames(list(_telling_notes((each.batches() for each in readers), quiet)))
-        name, frame, origin = (
-            path,
-            frame if frame.index.names[0] else frame.reset_index(drop=True),
-            common.origin,
-        )
-    frame.attrs["separator"] = origin.separator
+        frame = frame if frame.index.names[0] else frame.reset_index(drop=True)
+        name, origin = path, common.origin
     _check_weight(weight, list(frame))
-    yield Input(name, origin, list(frame), frame, weight and weight.read(Batch(frame, origin), whole=True))
+    weights = weight and weight.read(Batch(frame, origin), whole=True)
+    yield Input(name, origin, list(frame), batches_of(frame, separator=origin.separator), weights)
 
 
 def _telling_notes(files: Iterable[Iterable[Batch]], quiet: bool) -> Iterator[pd.DataFrame]:

@@ -1,7 +1,7 @@
 """What a command writes: the checks before any work, and the rows with their labels."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -14,11 +14,14 @@ from gpuclust.backends.contract import tiles
 from gpuclust.cli.flags import Outputs
 from gpuclust.cli.inputs import EARLIER_LABELS, LABELS, Input
 from gpuclust.cli.terminal import say
+from gpuclust.data.files import find_spellings
 from gpuclust.errors import InputError
+from gpuclust.estimators.base import Clusterer
 from gpuclust.files.atomic import check_writable, is_stream
-from gpuclust.files.batches import Output
-from gpuclust.files.formats import find_files
+from gpuclust.files.batches import Output, Sheet
+from gpuclust.files.formats import extension_of, find_files
 from gpuclust.files.writing import check_output, write
+from gpuclust.model.fitted import Model
 
 _STANDARD_OUTPUT = ("-", "/dev/stdout", "/dev/fd/1")
 
@@ -52,8 +55,13 @@ def takes_stdout(outputs: Outputs) -> bool:
     return any(path in _STANDARD_OUTPUT for path in _paths(outputs).values())
 
 
-def write_labelled(table: Input, labels: NDArray[Any], outputs: Outputs) -> None:
-    """The rows plus a last column of labels. A column that had that name is kept under another."""
+def write_labelled(
+    table: Input, model: Clusterer, labels: NDArray[Any], outputs: Outputs, sheets: Sequence[Sheet] = ()
+) -> None:
+    """The rows plus a last column of labels. A column that had that name is kept under another.
+
+    A workbook also gets the `sheets`.
+    """
     if outputs.output is None:
         return
     names = (EARLIER_LABELS if number == 1 else f"{EARLIER_LABELS}_{number}" for number in count(1))
@@ -71,7 +79,12 @@ def write_labelled(table: Input, labels: NDArray[Any], outputs: Outputs) -> None
         if stop != len(labels):
             raise InputError(f"{table.name} changed while it was being labelled.")
 
-    write(Output(outputs.output, labelled(), table.origin))
+    output = Output(outputs.output, labelled(), table.origin, sheets)
+    if extension_of(output.path) == ".xlsx" and table.origin.format == "text":
+        output = output._replace(
+            spellings=find_spellings(table.preview, table.origin.separator, Model.of(model).schema)
+        )
+    write(output)
     if LABELS in table.columns:
         say(f"The input's {LABELS!r} is kept as {earlier!r}.", quiet=outputs.quiet)
     if outputs.output != "-":

@@ -8,7 +8,7 @@ import threading
 import time
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import NoReturn
 
 from gpuclust.cli.flags import FLAG_OF
@@ -16,7 +16,7 @@ from gpuclust.errors import Argument, GpuclustWarning, Message
 from gpuclust.files.atomic import discard_unfinished
 from gpuclust.report.text import printable
 
-_SIGNALS = (signal.SIGINT, signal.SIGTERM)
+_SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
 _GRACE_SECONDS = 0.3
 _SHOW_CURSOR = b"\x1b[?25h\n"  # a progress bar hides it
 
@@ -57,7 +57,7 @@ def warnings_as_lines() -> Iterator[None]:
 
 @contextmanager
 def stopping_at_once() -> Iterator[None]:
-    """Within the block, SIGINT and SIGTERM exit with 128 plus their number and leave no partial file.
+    """Within the block, SIGINT, SIGTERM and SIGHUP exit with 128 plus their number and leave no partial file.
 
     Python raises KeyboardInterrupt only between bytecodes. Compiled code delays it, and a compiler callback
     can swallow it. So the command gets a moment to unwind, and then a thread ends the process.
@@ -98,5 +98,6 @@ def _exit(number: int) -> NoReturn:
     """Without waiting for worker threads, as an ordinary exit would."""
     discard_unfinished()
     if os.isatty(2):
-        os.write(2, _SHOW_CURSOR)
+        with suppress(OSError):  # the terminal may be gone
+            os.write(2, _SHOW_CURSOR)
     os._exit(128 + number)

@@ -1,8 +1,9 @@
 """One or more files as one table, with readers that can go through it anywhere, a batch at a time."""
 
+import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,19 +12,24 @@ import pandas as pd
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from gpuclust.errors import Argument, InputError
-from gpuclust.files.batches import STRING, UNNAMED_INDEX, Batch, Origin, ReadOptions
-from gpuclust.files.formats import Keys
+from gpuclust.errors import Argument, GpuclustWarning, InputError
+from gpuclust.files.batches import STRING, UNNAMED_INDEX, Batch, Origin, ReadOptions, Spelling
+from gpuclust.files.formats import TABBED, Keys, extension_of
 from gpuclust.files.reading import read
 from gpuclust.files.source import ByteSource, read_failures
-from gpuclust.table.formats import read_numbers
+from gpuclust.table.formats import Conventions, Format, detect_format, read_numbers
 from gpuclust.table.frames import as_table
+from gpuclust.table.options import ColumnOptions
+from gpuclust.table.schema import Schema
+from gpuclust.table.values import Labels, as_times
 
 BATCH_BYTES = 2**26
 PROBE_ROWS = 1000  # that show how much memory a row takes
 CELL_BYTES = 8  # at least, once it is worked on
 TEXT_GROWTH = 3  # from a text file to its cells in memory
-GZIP_GROWTH = 5
+UNPACKING_GROWTH = 5
+
+_TABLES_ONLY = (".csv", ".psv", ".parquet", ".pq", *TABBED)  # a .txt or .xlsx file beside them may be notes
 
 
 class WeightColumn(NamedTuple):
@@ -94,7 +100,6 @@ class FileReader:
         for batch in self.batches():
             if self.weight is not None:
                 batch.frame[_WEIGHTS] = self.weight.read(batch, whole=False)
-            batch.frame.attrs["separator"] = (self.common or batch).origin.separator
             yield batch.frame
 
 
@@ -113,33 +118,31 @@ class FileSet:
     """
 
     def __init__(self, files: Mapping[str, Keys], options: ReadOptions) -> None:
-        formats, footers = {}, {}
+        formats, footers, self._unpacked_bytes = {}, {}, 0
         for path in files:
             with read_failures(path):
                 source = ByteSource(path)
                 formats[source.format.name] = path
+                self._unpacked_bytes += _size(path) * (UNPACKING_GROWTH if source.is_packed else 1)
                 if source.format.name == "parquet":
-                    from gpuclust.files.columnar import read_footer
+                    from gpuclust.files.typed import read_footer
 
                     footers[path] = read_footer(source)
-        if len(formats) > 1:
+        if len(formats) > 1 and formats.keys() != {"text", "excel"}:
             kinds = " and ".join(f"{path} is {kind}" for kind, path in formats.items())
             raise InputError(f"{kinds}; choose files of one kind with a pattern, such as '*.parquet'.")
         # A file without rows often has no types either, and must not blur those of the others.
         filled = {path: footer for path, footer in footers.items() if any(footer.group_rows)}
         self._footers = filled or footers
         self.files = {path: files[path] for path in self._footers or files}
-        (self.format,), self._options = formats, options
+        self.has_batches, self._options = formats.keys() != {"excel"}, options
 
     @cached_property
     def loaded_bytes(self) -> int:
         """About the memory that the whole table would take."""
         if self._footers:
             return self._row_bytes * sum(sum(footer.group_rows) for footer in self._footers.values())
-        return TEXT_GROWTH * sum(
-            Path(path).expanduser().stat().st_size * (GZIP_GROWTH if path.endswith(".gz") else 1)
-            for path in self.files
-        )
+        return TEXT_GROWTH * self._unpacked_bytes
 
     @property
     def batch_rows(self) -> int:
@@ -187,6 +190,57 @@ class FileSet:
         if types or len(labels) > 1:
             origin = replace(origin, metadata={})  # it describes the first file alone
         return Common(origin, list(head.columns), types, len(labels) < 2)
+
+
+def tables_among(files: Mapping[str, Keys], options: ReadOptions) -> dict[str, Keys]:
+    """A folder's files, less those of another kind that have other columns, which are named in a warning."""
+    sure = [path for path in files if extension_of(path) in _TABLES_ONLY]
+    first = sure[0] if sure else max(files, key=_size)
+    if not (
+        unsure := [path for path in files if extension_of(path) not in (*_TABLES_ONLY, extension_of(first))]
+    ):
+        return dict(files)
+
+    def columns(path: str) -> set[str]:
+        return set(
+            next(FileReader(path, files[path], replace(options, batch_rows=PROBE_ROWS)).batches()).frame
+        )
+
+    expected, tables = columns(first), dict(files)
+    for path in unsure:
+        try:
+            fault = "" if columns(path) == expected else f"it does not have the columns of {first}."
+        except InputError as error:
+            fault = error.message
+        if fault:
+            warnings.warn(GpuclustWarning(f"Left out {path}: ", fault, path=path), stacklevel=2)
+            del tables[path]
+    return tables
+
+
+def find_spellings(rows: pd.DataFrame, separator: str | None, schema: Schema) -> dict[str, Spelling]:
+    """How text columns write numbers and dates: as the schema read them, or else as `rows` clearly do."""
+    table, conventions = as_table(rows[:PROBE_ROWS]), Conventions(separator=separator)
+    known, spellings = {column.name: column.format for column in schema.used}, {}
+    for position, name in enumerate(rows):
+        if rows[name].dtype != STRING:
+            continue
+        found = (
+            known.get(name) or detect_format(table[position], ColumnOptions(), conventions).as_categories()
+        )
+        if found.form == "number":
+            spellings[name] = Spelling(decimal=found.pattern or ".")
+        elif found.form == "date":
+            spellings[name] = Spelling(read_dates=partial(_read_dates, found, name, conventions))
+    return spellings
+
+
+def _read_dates(found: Format, name: str, conventions: Conventions, text: pa.Array) -> NDArray[np.datetime64]:
+    return np.asarray(as_times(found.numbers(Labels(text=text), name, conventions).values, "date", None))
+
+
+def _size(path: str) -> int:
+    return Path(path).expanduser().stat().st_size
 
 
 def _refuse_other_columns(path: str, columns: Sequence[str], first: str, expected: Sequence[str]) -> None:

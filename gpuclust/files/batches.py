@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
+from datetime import datetime
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -73,12 +74,12 @@ class Spelling(NamedTuple):
     ----------
     decimal : the decimal mark, if the column is known to hold numbers.
     read_dates : from Arrow strings to times, if it is known to hold dates.
-    usual_decimal : how to read a "1.234" if nothing is known; None leaves it text.
+    trusts_point : whether "1.234" has a decimal point if nothing else tells. If not, it stays text.
     """
 
     decimal: str | None = None
     read_dates: Callable[[pa.Array], NDArray[np.datetime64]] | None = None
-    usual_decimal: str | None = None
+    trusts_point: bool = False
 
 
 class Sheet(NamedTuple):
@@ -110,9 +111,13 @@ class Output(NamedTuple):
 def as_arrow(column: pd.Series) -> pa.ChunkedArray:
     """A column of mixed cells, which Arrow cannot hold, becomes text."""
     if column.dtype == object and column.dropna().map(type).nunique() > 1:
-        column = column.map(str, na_action="ignore")
+        column = column.map(_as_typed, na_action="ignore")
     array = pa.array(column)
     return array if isinstance(array, pa.ChunkedArray) else pa.chunked_array([array])
+
+
+def _as_typed(cell: object) -> str:
+    return str(cell).removesuffix(" 00:00:00") if isinstance(cell, datetime) else str(cell)
 
 
 def as_text(column: pd.Series) -> pa.ChunkedArray:

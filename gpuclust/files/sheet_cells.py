@@ -16,7 +16,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from gpuclust.files.batches import Spelling, as_text
-from gpuclust.files.numerals import Numerals, holds_no_value
+from gpuclust.files.numerals import Numerals, holds_no_value, is_number
 
 _DIGITS, _FLOAT_DIGITS = 15, 17  # that Excel keeps of a typed number, and that programs print of a float
 _GENERAL_DIGITS = 11  # beyond which Excel's default format shows 1.2E+11
@@ -91,7 +91,10 @@ def _dates(text: pa.Array, counts: NDArray[np.intp], spelling: Spelling) -> dict
         return {}
     exact = ~np.isnat(times) & ~_matches(text, _BEYOND_EXCEL)
     is_month = _matches(text, r"^[\pL\d]+[-/. ][\pL\d]+$") & ~_matches(text, ":")
-    found = {int(at): typed_cell(times[at].astype("M8[ms]")) for at in np.flatnonzero(exact)}
+    found = {
+        int(at): typed_cell((times[at] + np.timedelta64(500, "us")).astype("M8[ms]"))
+        for at in np.flatnonzero(exact)
+    }
     return {
         at: Cell(cell.value, "yyyy-mm") if is_month[at] else cell for at, cell in found.items() if cell.format
     }
@@ -100,17 +103,21 @@ def _dates(text: pa.Array, counts: NDArray[np.intp], spelling: Spelling) -> dict
 def _numbers(text: pa.Array, counts: NDArray[np.intp], spelling: Spelling) -> dict[int, Cell]:
     """By their positions in `text`. A code is no number, nor is a cell whose unit is not its column's."""
     is_code = _matches(text, rf"^[^\d.,]*(0\d|\d{{{_DIGITS + 1},}}$)")
-    mark = spelling.decimal
-    if mark is None:
-        numerals = Numerals(text)
-        proven, doubtful, likely = numerals.marks()[:3]
-        mark = proven or likely or (spelling.usual_decimal if "." in (doubtful or ".") else None)
-        is_number = (numerals.fits["."] | numerals.fits[","]) & ~_matches(text, r"^\+")  # or a phone number
-        if is_code.any() or not _is_most(is_number, counts) or (mark is None and doubtful):
-            return {}
+    if _is_most(is_code | _matches(text, r"^\+\d{7}"), counts):  # or phone numbers
+        return {}
+    if spelling.decimal is None and (is_code.any() or not _is_most(is_number(text), counts)):
+        return {}
     parts = pc.extract_regex(text, _PARTS)
     digits = Numerals(pc.struct_field(parts, "digits").fill_null(""))
-    mark = mark or "."
+    proven, doubtful, likely = digits.marks()[:3]
+    mark = (
+        proven
+        or spelling.decimal
+        or likely
+        or ("." if doubtful is None or ("." in doubtful and spelling.trusts_point) else "")
+    )
+    if not mark:
+        return {}
     values = digits.parse(mark).values.tolist()
     exact = digits.fits[mark] & ~is_code & ~_matches(text, rf"[1-9](\D?\d){{{_FLOAT_DIGITS},}}")
 

@@ -113,7 +113,8 @@ def _labelled(frame: pd.DataFrame, pattern: str) -> Mask:
     """Marks the rows in which one of the first cells matches."""
     columns = [as_text(column) for _, column in frame.iloc[:, :LABEL_COLUMNS].items()]
     cells = pa.chunked_array([chunk for column in columns for chunk in column.chunks], pa.large_string())
-    found = pc.match_substring_regex(cells.combine_chunks(), pattern).fill_null(False)
+    distinct = pc.unique(cells)
+    found = pc.is_in(cells, distinct.filter(pc.match_substring_regex(distinct, pattern)))
     return np.asarray(np.asarray(found).reshape(len(columns), len(frame)).any(axis=0))
 
 

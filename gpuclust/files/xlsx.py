@@ -43,9 +43,7 @@ def write_xlsx(file: IO[bytes], output: Output) -> None:
 
 def _write_rows(writer: "_SheetWriter", output: Output) -> None:
     origin = output.origin
-    guessed = (
-        Spelling(usual_decimal=None if origin.separator == ";" else ".") if origin.format == "text" else None
-    )
+    guessed = Spelling(trusts_point=origin.separator != ";") if origin.format == "text" else None
     for number, frame in enumerate(output.frames):
         if number == 0:
             writer.start(output.header(frame), frame)

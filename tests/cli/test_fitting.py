@@ -55,10 +55,13 @@ WAYS = {
 }
 
 
+@pytest.mark.filterwarnings("ignore:out.csv does not say its encoding")
 @pytest.mark.parametrize("name", WAYS)
 def test_labels_are_the_same_however_the_table_was_saved(gpuclust, customers, name):
     WAYS[name](customers, Path(name))
-    assert gpuclust(f"cluster {name} -o out.csv -q") == (0, "", "")
+    ran = gpuclust(f"cluster {name} -o out.csv -q")
+    assert (ran.status, ran.out) == (0, "")
+    assert ("Windows-1252" in ran.err and "--encoding" in ran.err) if name == "german.csv" else not ran.err
     assert labels() == AutoKPrototypes().fit(customers).labels_.tolist()
 
 

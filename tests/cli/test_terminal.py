@@ -30,9 +30,9 @@ delimited.write_text = stall
 @pytest.fixture
 def start(tmp_path, customers):
     def command(words, first=""):
-        # A test run in the background inherits an ignored SIGINT.
-        script = f"import signal\nsignal.signal(2, signal.default_int_handler)\n{first}\n"
-        script += "from gpuclust.cli import main\nmain()"
+        # A test run in the background inherits an ignored SIGINT, and perhaps SIGHUP.
+        script = "import signal\nsignal.signal(2, signal.default_int_handler)\n"
+        script += f"signal.signal(1, signal.SIG_DFL)\n{first}\nfrom gpuclust.cli import main\nmain()"
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
         return subprocess.Popen(
             [sys.executable, "-c", script, *words.split()], cwd=tmp_path, text=True, **pipes
@@ -59,7 +59,13 @@ def test_help_imports_nothing_heavy():
 
 
 @pytest.mark.parametrize(
-    ("sent", "swallowed"), [(signal.SIGINT, "()"), (signal.SIGINT, "BaseException"), (signal.SIGTERM, "()")]
+    ("sent", "swallowed"),
+    [
+        (signal.SIGINT, "()"),
+        (signal.SIGINT, "BaseException"),
+        (signal.SIGTERM, "()"),
+        (signal.SIGHUP, "BaseException"),
+    ],
 )
 def test_an_interrupt_stops_the_process_and_leaves_old_output_whole(start, old_output, sent, swallowed):
     with start("cluster customers.csv --k 2 -o out.csv -q", STALL.format(swallowed=swallowed)) as process:

@@ -129,6 +129,30 @@ def test_files_come_in_natural_order(tmp_path):
     assert list(find_files(f"{tmp_path}/b*/x.*")) == [str(tmp_path / name) for name in names[3:]]
 
 
+@pytest.mark.parametrize("way", ["", "--batch-rows 200"])
+def test_a_folder_includes_text_files_and_workbooks_or_says_why_not(run, table, way):
+    write(table[:500], "parts/1.csv")
+    table[500:800].to_csv("parts/2.txt", index=False, sep="\t")
+    table[800:].to_excel("parts/3.xlsx", index=False)
+    table[["age"]].to_excel("parts/ages.xlsx", index=False)
+    Path("parts/notes.txt").write_text('"Made in May\n')
+    ran = run(f"cluster parts --k 4 -o out.csv -q {way}")
+    assert [line.split(":")[1] for line in ran.err.splitlines()] == [
+        " Left out parts/ages.xlsx",
+        " Left out parts/notes.txt",
+    ]
+    write(table, "whole.csv")
+    run("cluster whole.csv --k 4 -o expected.csv -q")
+    pd.testing.assert_frame_equal(pd.read_csv("out.csv"), pd.read_csv("expected.csv"))
+
+
+def test_a_folder_of_workbooks_is_one_table(run, table):
+    Path("parts").mkdir()
+    for name in ("a.xlsx", "b.xlsx", "~$a.xlsx"):
+        table[:30].to_excel(f"parts/{name}", index=False)
+    assert run("inspect parts --json").result["rows"] == 60
+
+
 def test_a_file_whose_name_looks_like_a_pattern_is_itself(run, table):
     write(table, "sales[1].csv")
     assert run("inspect sales[1].csv --json").result["rows"] == len(table)

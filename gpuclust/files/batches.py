@@ -129,10 +129,10 @@ def as_text(column: pd.Series) -> pa.ChunkedArray:
             return pc.cast(array, pa.large_string())
         except pa.ArrowException:  # lists, records, bytes
             pass
-    return pa.chunked_array([list(map(_spelled, array))], pa.large_string())
+    return pa.chunked_array([list(map(spell_scalar, array))], pa.large_string())
 
 
-def _spelled(cell: pa.Scalar) -> str | None:
+def spell_scalar(cell: pa.Scalar) -> str | None:
     try:
         return str(cell.as_py()) if cell.is_valid else None
     except (OverflowError, ValueError):  # Python has no such time, or no dict with one field twice

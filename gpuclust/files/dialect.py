@@ -109,7 +109,7 @@ def survey_quotes(source: ByteSource, dialect: Dialect) -> Quotes:
         inside = _running_parity(quotes, is_open)  # set at an opening quote, and clear at a closing one
         if (quotes & ~((inside & _bits(is_edge[:-2])) | (~inside & _bits(is_edge[2:])))).any():
             return Quotes(False, True)
-        is_open, multiline = int(inside[-1] >> 63), multiline or (inside & _bits(is_end[1:-1])).any()
+        is_open, multiline = int(inside[-1] >> 63), multiline or bool((inside & _bits(is_end[1:-1])).any())
     return Quotes(not is_open, bool(multiline or is_open or dialect.escape))
 
 
@@ -121,9 +121,9 @@ def _bits(marks: NDArray[np.bool_]) -> NDArray[np.uint64]:
 
 def _running_parity(bits: NDArray[np.uint64], start: int) -> NDArray[np.uint64]:
     for shift in (1, 2, 4, 8, 16, 32):
-        bits = bits ^ (bits << shift)
+        bits = bits ^ (bits << np.uint64(shift))
     own = bits >> 63
-    return bits ^ -(np.bitwise_xor.accumulate(own) ^ own ^ start)
+    return np.asarray(bits ^ -(np.bitwise_xor.accumulate(own) ^ own ^ start), np.uint64)
 
 
 def _blocks(source: ByteSource, dialect: Dialect) -> Iterator[bytes]:
@@ -153,14 +153,14 @@ def _scan(source: ByteSource) -> tuple[bytes, bool]:
 def _detect_encoding(source: ByteSource, sample: bytes) -> str:
     import chardet
 
-    pages = _ENCODINGS
+    pages: tuple[str, ...] = _ENCODINGS
     if b"\0" not in sample and not sample.isascii() and _FOREIGN_WORD.search(sample):
         # Digits and ASCII names would drown what the words say.
         pages, sample = (*pages, *_OTHER_SCRIPTS), b" ".join(_words(sample)) + b" "
     found = chardet.detect(sample, include_encodings=pages, no_match_encoding=None)["encoding"]
     if found is None:
         raise InputError(
-            f"{source.name} is not a CSV, Parquet or Excel file; if it is text, name its encoding with ",
+            f"{source.name} is no kind of table file that is known; if it is text, name its encoding with ",
             Argument("encoding"),
             ".",
         )

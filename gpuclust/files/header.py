@@ -66,7 +66,8 @@ class Header:
 
 def told_apart(names: Sequence[str]) -> list[str]:
     """The second "Other" becomes "Other (2)"."""
-    taken, distinct = set(names), {}
+    taken = set(names)
+    distinct: dict[str, None] = {}
     for name in names:
         if name in distinct:
             name = next(other for number in count(2) if (other := f"{name} ({number})") not in taken)

@@ -19,7 +19,10 @@ def read_table(
     sheet: str | int | None = None,
     header_row: int | None = None,
 ) -> pd.DataFrame:
-    r"""Read a CSV, TSV, Parquet or Excel file, gzipped or not, without changing a cell.
+    r"""Read a table file without changing a cell.
+
+    It may be CSV or TSV, a workbook, Parquet, Feather, JSON Lines, SPSS or Stata, and may be packed with
+    gzip, bz2, zstd or zip.
 
     Parameters
     ----------
@@ -38,12 +41,17 @@ def read_table(
     DataFrame
         The columns of a text file are text, in which only an empty cell is missing; the estimators read
         numbers and dates out of it. Other formats keep their types. ``attrs["separator"]`` is the separator
-        of a text file, and ``attrs["notes"]`` lists what was skipped.
+        of a text file, and ``attrs["notes"]`` lists what was left out, such as titles and totals.
 
     Raises
     ------
     InputError
         The file cannot be read, or can be read in two ways. The message names the line and the fix.
+
+    Warns
+    -----
+    GpuclustWarning
+        The encoding of a text file is a guess, as for any but Unicode.
 
     Examples
     --------

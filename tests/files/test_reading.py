@@ -130,7 +130,7 @@ def test_files_that_only_look_odd_are_read(file, content, expected):
         ("", "is empty"),
         (" \n\n", "is empty"),
         (",,\n,,\n", "is empty"),
-        (bytes(range(256)) * 9, "not a CSV, Parquet or Excel file"),
+        (bytes(range(256)) * 9, "no kind of table file"),
         (gzip.compress(saved().encode() * 9)[:-20], "Cannot read"),
     ],
     ids=lambda value: str(value)[:30],

@@ -25,6 +25,7 @@ class UciSet:
     numeric: Sequence[int] = ()  # positions; every other column is categorical
     largest_number: float | None = None  # tells the original from a copy with rescaled or recoded numbers
     licence: str | None = None  # None where we could not confirm it
+    original: str | None = None  # UCI's own file, without a header, where OpenML's numbers are not UCI's
 
     @property
     def url(self) -> str:
@@ -112,6 +113,7 @@ UCI_SETS = {
         n_classes=2,
         numeric=(1, 2, 6, 9, 12, 13),
         largest_number=100001,
+        original="https://archive.ics.uci.edu/ml/machine-learning-databases/statlog/australian/australian.dat",
     ),
     "cmc": UciSet(
         "Contraceptive Method Choice",
@@ -193,7 +195,8 @@ def fetch_uci(
     data_dir : path, default: the environment variable GPUCLUST_DATA
         A folder that holds NAME.csv or NAME.csv.gz, itself or in its subfolder "uci": a header, the
         class last, missing cells empty, no ID column. With no folder, scikit-learn downloads
-        OpenML's copy and caches it; that copy may name columns and levels differently.
+        OpenML's copy and caches it; that copy may name columns and levels differently. "credit" comes
+        from UCI itself, because OpenML describes its copy as rescaled.
 
     Returns
     -------
@@ -214,6 +217,8 @@ def fetch_uci(
     if folder := data_dir or os.environ.get("GPUCLUST_DATA"):
         path = _find_file(name, Path(folder).expanduser())
         source, (cells, classes) = str(path), _read_file(path)
+    elif entry.original:
+        source, (cells, classes) = entry.original, _download_original(name, entry.original)
     else:
         source, (cells, classes) = f"OpenML's copy of {name}", _download(name, entry)
 
@@ -251,6 +256,17 @@ def _download(name: str, entry: UciSet) -> tuple[pd.DataFrame, pd.Series]:
     except (OSError, ValueError) as error:  # no network; an unknown ID or a wrong checksum
         raise InputError(f"cannot download {name} from OpenML ({error}); {_FOLDER_HINT}") from error
     return found.data, found.target
+
+
+def _download_original(name: str, url: str) -> tuple[pd.DataFrame, pd.Series]:
+    from sklearn.datasets import fetch_file
+
+    try:
+        cells = pd.read_csv(fetch_file(url), sep=r"\s+", header=None, dtype=str)
+    except (OSError, ValueError) as error:
+        raise InputError(f"cannot download {name} from UCI ({error}); {_FOLDER_HINT}") from error
+    cells = cells.rename(columns=lambda position: f"A{position + 1}")
+    return cells.iloc[:, :-1], cells.iloc[:, -1]
 
 
 def _documented_table(cells: pd.DataFrame, entry: UciSet) -> pd.DataFrame:

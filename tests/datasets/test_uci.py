@@ -122,6 +122,16 @@ def test_a_download_that_is_not_the_documented_data_is_refused(openml, damage, c
         fetch_uci("tae")
 
 
+def test_credit_comes_from_uci_because_openml_has_rescaled_it(monkeypatch):
+    cells = np.random.default_rng(0).integers(2, size=(690, 15))
+    cells[0, 13] = 100001
+    monkeypatch.setattr("sklearn.datasets._base.urlretrieve", lambda url, path: np.savetxt(path, cells, "%d"))
+    table, classes = fetch_uci("credit")
+    assert list(table.select_dtypes("float64")) == ["A2", "A3", "A7", "A10", "A13", "A14"]
+    assert table["A14"].tolist() == cells[:, 13].tolist()
+    assert classes.tolist() == cells[:, 14].astype(str).tolist()
+
+
 @pytest.mark.filterwarnings("ignore:A network error occurred")
 def test_offline_the_error_names_the_option():
     with pytest.raises(InputError, match=r"cannot download tae .*no route to host.*--data-dir"):

@@ -84,7 +84,7 @@ def run_sanitizer(tool, deadline):
     program = shutil.which("compute-sanitizer") or shutil.which("compute-sanitizer", path=toolkit)
     if program is None:
         return {"status": "not run", "output": "compute-sanitizer, from the CUDA toolkit, is not on the PATH"}
-    exercise = [sys.executable, "-m", "tests.backends.cupy.exercise"]
+    exercise = [sys.executable, "-m", "tests.backends.cupy.exercises"]
     options = ["--tool", tool, "--error-exitcode", "1", "--report-api-errors", "no"]  # CuPy raises those
     return run([program, *options, *exercise], deadline)
 

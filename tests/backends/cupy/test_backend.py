@@ -10,7 +10,9 @@ from gpuclust.backends.contract import Backend, Memo
 from gpuclust.backends.cupy import backend as backend_module
 from gpuclust.backends.cupy.backend import CupyBackend
 from gpuclust.backends.selection import cpu_backend
-from tests.backends.cupy.exercise import CASES, random_groups, row_results
+from tests.backends.cupy.exercises import results_of
+from tests.backends.cupy.exercises.pairs import random_groups
+from tests.backends.cupy.exercises.rows import CASES
 from tests.backends.test_contract import random_case
 from tests.simulator.loads import watching_loads
 
@@ -23,7 +25,7 @@ def assert_identical(first, second):
 
 
 def test_results_equal_the_cpu_kernels_to_the_bit(cuda):
-    assert_identical(row_results(cuda), row_results(cpu_backend()))
+    assert_identical(results_of(cuda, ["rows"]), results_of(cpu_backend(), ["rows"]))
 
 
 @pytest.mark.parametrize(

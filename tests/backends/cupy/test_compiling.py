@@ -1,61 +1,77 @@
-"""Every instance of every kernel compiles with NVRTC, and fits the registers that docs/gpu.md states."""
+"""The kernels compile with NVRTC for old and new cards, and spill no register."""
 
 import io
 import re
+from collections import defaultdict
+from functools import cache
 from itertools import product
 
 import pytest
 
+from gpuclust.backends.cupy.backend import CupyBackend
 from gpuclust.backends.cupy.costs import SMALL_TILE, TILE
 from gpuclust.backends.cupy.launch import CODE_TYPES, KERNELS, source, template
+from tests.backends.cupy.exercises import results_of
+from tests.simulator import simulated_gpu
 
+ARCHITECTURES = pytest.mark.parametrize("architecture", ["sm_75", "sm_80", "sm_90"])
 BOTH = (False, True)
 COST_INSTANCES = list(product(CODE_TYPES.values(), (SMALL_TILE, TILE), BOTH, BOTH))
 
-# kernel: file, template arguments, most registers
+# A pass's time depends on how many blocks fit. kernel: file, template arguments, most registers
 INSTANCES = {
-    "count_threads": ("probe.cu", [], 32),
-    "write_global_lines": ("costs.cu", [], 32),
     "all_costs": ("costs.cu", COST_INSTANCES, 128),
     "nearest": ("costs.cu", COST_INSTANCES, 128),
     "move_rows": ("tally.cu", list(product(CODE_TYPES.values(), BOTH, BOTH)), 80),
-    "add_segments": ("segments.cu", [], 64),
-    "sum_costs": ("tally.cu", [], 64),
     "sum_pieces": ("kernel_sums.cu", [(head,) for head in range(4)], 128),
-    "join_pieces": ("kernel_sums.cu", [], 64),
 }
 
 
-def compiler_report(kernel, architecture):
-    """What ptxas says of each instance, with CuPy's own options."""
+@cache
+def exercised():
+    """For each source text, the kernels of it that the exercises use."""
+    names = defaultdict(set)
+    with simulated_gpu() as device, pytest.MonkeyPatch.context() as patch:
+        import cupy
+
+        def record(*, code, name_expressions, module=cupy.RawModule, **options):
+            names[code].update(name_expressions)
+            return module(code=code, name_expressions=name_expressions, **options)
+
+        patch.setattr(cupy, "RawModule", record)
+        results_of(CupyBackend())
+    return names, set(device.launches)
+
+
+def registers_used(code, names, architecture):
+    """From what ptxas says of each kernel, with CuPy's own options."""
     core = pytest.importorskip("cuda.core", reason="NVRTC is reached through cuda-core, which is absent")
-    pathfinder = pytest.importorskip("cuda.pathfinder")
-    try:
-        pathfinder.load_nvidia_dynamic_lib("nvrtc")
-    except pathfinder.DynamicLibNotFoundError:
-        pytest.skip("NVRTC is absent")
-    file, instances, _ = INSTANCES[kernel]
-    names = [template(kernel, *instance) for instance in instances] or [kernel]
     log = io.StringIO()
     options = core.ProgramOptions(arch=architecture, std="c++17", ftz=True, ptxas_options="-v", no_cache=True)
-    core.Program(source(file), "c++", options).compile("cubin", name_expressions=names, logs=log)
+    core.Program(code, "c++", options).compile("cubin", name_expressions=sorted(names), logs=log)
     assert "warning" not in log.getvalue()
-    reports = re.findall(
-        rf"entry function '_Z\d+{kernel}.*?Used \d+ registers[^\n]*", log.getvalue(), re.DOTALL
-    )
-    assert len(reports) == len(names)
-    return reports
-
-
-@pytest.mark.parametrize("architecture", ["sm_75", "sm_80", "sm_90"])
-@pytest.mark.parametrize("kernel", INSTANCES)
-def test_nothing_spills(kernel, architecture):
-    for report in compiler_report(kernel, architecture):
+    reports = re.findall(r"entry function '.*?Used \d+ registers[^\n]*", log.getvalue(), re.DOTALL)
+    assert len(reports) >= len(names)
+    for report in reports:
         assert " 0 bytes stack frame, 0 bytes spill stores, 0 bytes spill loads" in report
-        assert int(re.search(r"Used (\d+) registers", report)[1]) <= INSTANCES[kernel][2]
         assert "smem" not in report  # all of it is dynamic, and the launchers keep it within 48 KiB
+    return [int(re.search(r"Used (\d+) registers", report)[1]) for report in reports]
 
 
-def test_no_kernel_is_left_out():
+@ARCHITECTURES
+def test_nothing_spills(architecture):
+    for code, names in exercised()[0].items():
+        assert max(registers_used(code, names, architecture)) < 255
+
+
+@ARCHITECTURES
+@pytest.mark.parametrize("kernel", INSTANCES)
+def test_every_instance_of_a_hot_kernel_fits_its_registers(kernel, architecture):
+    file, instances, most = INSTANCES[kernel]
+    names = [template(kernel, *instance) for instance in instances]
+    assert max(registers_used(source(file), names, architecture)) <= most
+
+
+def test_the_exercises_leave_no_kernel_out():
     text = "".join(path.read_text() for path in KERNELS.glob("*.cu"))
-    assert set(re.findall(r"__global__ void(?: __launch_bounds__\(.*\))?\s+(\w+)\(", text)) == set(INSTANCES)
+    assert set(re.findall(r"__global__ void(?: __launch_bounds__\(.*\))?\s+(\w+)\(", text)) <= exercised()[1]

@@ -9,20 +9,20 @@ import pytest
 
 from gpuclust.backends.cupy import launch
 from gpuclust.backends.cupy.backend import CupyBackend
-from tests.backends.cupy.exercise import all_results
+from tests.backends.cupy.exercises import NAMES, results_of
 from tests.simulator import driver
 from tests.simulator.fibers import on_fibers, sanitizer_environment
 
 OVERRUN, RACE = ("address", "heap-buffer-overflow"), ("thread", "data race")
 
 
-def run_under(sanitizer, *bug):
+def run_under(sanitizer, *arguments):
     if reason := driver.install():
         pytest.skip(reason)
     # ThreadSanitizer needs the address space laid out its way, which wide randomisation can prevent.
     fixed_addresses = ["setarch", "-R"] if subprocess.run(["setarch", "-R", "true"]).returncode == 0 else []
     return subprocess.run(
-        [*fixed_addresses, sys.executable, "-m", "tests.backends.cupy.exercise", "fibers", *bug],
+        [*fixed_addresses, sys.executable, "-m", "tests.backends.cupy.exercises", "--fibers", *arguments],
         cwd=Path(__file__).parents[3],
         env=sanitizer_environment(sanitizer),
         capture_output=True,
@@ -49,43 +49,45 @@ def test_the_kernels_are_clean(sanitizer):
 )
 def test_a_sanitizer_finds_a_planted_bug(check, right, wrong):
     sanitizer, report = check
-    run = run_under(sanitizer, right, wrong)
+    run = run_under(sanitizer, "rows", "--bug", right, wrong)
     assert run.returncode != 0
     assert report in run.stderr
 
 
-def results_with(seed=0, right="", wrong=""):
+def results_with(name, seed=0, right="", wrong=""):
     source = launch.source
     with on_fibers(seed=seed), pytest.MonkeyPatch.context() as patch:
         patch.setattr(launch, "source", lambda file: source(file).replace(right, wrong))
-        return all_results(CupyBackend())
+        return results_of(CupyBackend(), [name])
 
 
 def identical(first, second):
-    return all(np.array_equal(a, b) for a, b in zip(first, second, strict=True))
+    return all(np.array_equal(a, b, equal_nan=True) for a, b in zip(first, second, strict=True))
 
 
-def test_the_order_of_threads_changes_no_bit():
-    assert all(identical(results_with(0), results_with(seed)) for seed in (1, 2, 3))
+@pytest.mark.parametrize("name", NAMES)
+def test_the_order_of_threads_changes_no_bit(name):
+    first = results_with(name)
+    assert all(identical(first, results_with(name, seed)) for seed in (1, 2, 3))
 
 
 def test_a_missing_barrier_makes_the_order_matter():
     bug = ("__syncthreads();  // the words are zero", "")
-    assert not identical(results_with(0, *bug), results_with(1, *bug))
+    assert not identical(results_with("rows", 0, *bug), results_with("rows", 1, *bug))
 
 
 def test_shared_memory_does_not_start_as_zeros():
-    assert not identical(results_with(), results_with(0, "words[word] = 0", ""))
+    assert not identical(results_with("rows"), results_with("rows", 0, "words[word] = 0", ""))
 
 
 @pytest.mark.parametrize(
-    ("right", "wrong"),
+    ("name", "right", "wrong"),
     [
-        ("__syncthreads();  // every row is in", "if (threadIdx.x) __syncthreads();"),
-        ("sum.add_across_warp();", "if (lane) sum.add_across_warp();"),
+        ("rows", "__syncthreads();  // every row is in", "if (threadIdx.x) __syncthreads();"),
+        ("pairs", "sum.add_across_warp();", "if (lane) sum.add_across_warp();"),
     ],
     ids=["barrier", "shuffle"],
 )
-def test_a_thread_that_misses_a_meeting_is_an_error(right, wrong):
+def test_a_thread_that_misses_a_meeting_is_an_error(name, right, wrong):
     with pytest.raises(RuntimeError, match="divergent"):
-        results_with(0, right, wrong)
+        results_with(name, 0, right, wrong)

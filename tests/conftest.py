@@ -1,5 +1,4 @@
 import os
-from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
 import pytest
@@ -37,14 +36,6 @@ def backend(request):
     """Each tuned backend, and the plain contract on its arrays."""
     tuned = select_backend(request.param.removeprefix("plain-"), cells=0)
     return Backend(tuned.xp) if request.param.startswith("plain-") else tuned
-
-
-@contextmanager
-def running_on(device):
-    from tests.standins import emulated_cupy
-
-    with emulated_cupy() if device == "emulated" else nullcontext():
-        yield "numpy" if device == "numpy" else "cupy"
 
 
 @pytest.fixture(scope="session")

@@ -14,7 +14,7 @@ from gpuclust import AutoKPrototypes, KModes, KPrototypes, limits, load
 from gpuclust.core.statistics import Columns, Statistics
 from gpuclust.datasets import make_customers
 from gpuclust.errors import InputError
-from tests.standins import replaced_cupy
+from tests.simulator import replaced_cupy
 
 TRAIN, NEW = (make_customers(200, random_state=seed)[0] for seed in (0, 1))
 NUMBERS = ["customer_id", "age", "income", "visits_per_month", "basket_value", "joined"]

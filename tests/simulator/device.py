@@ -46,6 +46,7 @@ class Device:
 
     def __post_init__(self):
         self.used = [0] * self.n_devices
+        self.process = None  # the one that first used it: a fork of that cannot
 
     @property
     def present(self):

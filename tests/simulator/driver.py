@@ -20,7 +20,7 @@ from typing import NamedTuple
 from tests.simulator.building import CACHE
 from tests.simulator.device import Device
 
-OUT_OF_MEMORY, OLD_DRIVER, INVALID_DEVICE = 2, 35, 101
+OUT_OF_MEMORY, NOT_INITIALIZED, OLD_DRIVER, INVALID_DEVICE = 2, 3, 35, 101
 PAGEABLE, PINNED, ON_DEVICE = range(3)
 NON_BLOCKING = 1
 ALIGNMENT = 512
@@ -88,6 +88,9 @@ class Runtime:
     def getDeviceCount(self):
         if not device.present:
             raise _error(OLD_DRIVER)
+        device.process = device.process or os.getpid()
+        if device.process != os.getpid():
+            raise _error(NOT_INITIALIZED)
         return device.n_devices
 
     def getDevice(self):
@@ -242,6 +245,7 @@ class Driver:
         return function
 
     def launchKernel(self, function, *configuration):
+        runtime.getDeviceCount()
         *shape, shared_bytes, stream, arguments, _ = configuration
         runtime.streamSynchronize(stream)
         kernel = self._kernels[function]

@@ -42,6 +42,9 @@ class RawModule:
     def __init__(self, *, code, **_):
         self.code = code
 
+    def compile(self, log_stream=None):
+        pass
+
     def get_function(self, name):
         kernel = _compile(self.code, name)
         return lambda grid, block, arguments, shared_mem=0: kernel(*grid, *block, arguments, shared_mem)

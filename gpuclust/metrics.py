@@ -10,9 +10,11 @@ import numpy as np
 import pandas as pd
 
 from gpuclust.backends.arrays import Array
-from gpuclust.backends.contract import Backend, fill_tiles, tiles
+from gpuclust.backends.cupy.foreign import adopt, on_host, where_the_table_is
 from gpuclust.backends.partitions import Partition
+from gpuclust.backends.selection import Work
 from gpuclust.core import entropy, tasks, validity
+from gpuclust.core.kernel_matrix import gaussian_kernel
 from gpuclust.core.measure import Measure, balanced_gamma
 from gpuclust.core.statistics import Columns, Statistics
 from gpuclust.data import batches_of
@@ -36,6 +38,7 @@ __all__ = [
 
 
 @documented
+@where_the_table_is
 def category_utility(
     X: Any, labels: Any, *, categorical: Any = None, scale: str | None = "zscore", backend: str = "auto"
 ) -> float:
@@ -61,6 +64,7 @@ def category_utility(
 
 
 @documented
+@where_the_table_is
 def silhouette(
     X: Any, labels: Any, *, categorical: Any = None, scale: str | None = "robust", backend: str = "auto"
 ) -> float:
@@ -88,6 +92,7 @@ def silhouette(
 
 
 @documented
+@where_the_table_is
 def within_cluster_entropy(
     X: Any,
     labels: Any,
@@ -115,12 +120,13 @@ def within_cluster_entropy(
     >>> within_cluster_entropy(X, [0, 0, 1, 1, 1])["categorical"].round(2).tolist()
     [0.0, 0.44]
     """
-    scored = _Labelling(X, labels, categorical, scale, backend)
+    scored = _Labelling(X, labels, categorical, scale, backend, in_pairs=True)
     numeric, mismatches = scored.entropies(sigma, np.eye(len(scored.names), dtype=bool))
     return pd.DataFrame({"numeric": np.diag(numeric), "categorical": np.diag(mismatches)}, scored.names)
 
 
 @documented
+@where_the_table_is
 def between_cluster_entropy(
     X: Any,
     labels: Any,
@@ -148,7 +154,7 @@ def between_cluster_entropy(
     >>> between_cluster_entropy(X, [0, 0, 0, 1, 1])["categorical"].to_dict()
     {(0, 1): 1.0}
     """
-    scored = _Labelling(X, labels, categorical, scale, backend, least_clusters=2)
+    scored = _Labelling(X, labels, categorical, scale, backend, least_clusters=2, in_pairs=True)
     numeric, mismatches = scored.entropies(sigma)
     pairs = np.triu_indices(len(scored.names), 1)
     index = pd.MultiIndex.from_arrays([scored.names[side] for side in pairs], names=["cluster", "other"])
@@ -156,6 +162,7 @@ def between_cluster_entropy(
 
 
 @documented
+@where_the_table_is
 def sbae(
     X: Any,
     labels: Any,
@@ -183,7 +190,7 @@ def sbae(
     >>> sbae(X, [0, 0, 1, 2, 2])["categorical"].tolist()
     [1.0, 1.0, 0.0]
     """
-    scored = _Labelling(X, labels, categorical, scale, backend, least_clusters=3)
+    scored = _Labelling(X, labels, categorical, scale, backend, least_clusters=3, in_pairs=True)
     scores = entropy.sbae(scored.log_sums(sigma), scored.clusters, scored.measure)
     return pd.DataFrame(scores._asdict(), scored.names)
 
@@ -220,6 +227,7 @@ def worst_cluster(
 
 
 @documented
+@where_the_table_is
 def kernel_matrix(X: Any, Y: Any = None, sigma: float = 0.05) -> Any:
     """Compute the Gaussian kernel ``exp(-|x - y|^2 / (2 sigma^2))`` of unscaled numbers.
 
@@ -239,20 +247,14 @@ def kernel_matrix(X: Any, Y: Any = None, sigma: float = 0.05) -> Any:
     [[1.0, 0.61]]
     """
     sigma, xp = checks.positive_number("sigma", sigma), array_module(X)
+    Y = on_host(Y) if xp is np else adopt(Y)
     try:
         left, right = (xp.asarray(side, dtype=np.float64) for side in (X, X if Y is None else Y))
     except (TypeError, ValueError) as error:
         raise InputError(f"kernel_matrix takes numbers only: {error}") from error
     if left.ndim != 2 or left.shape[1:] != right.shape[1:]:
         raise InputError(f"X and Y must be tables of equal width, not {left.shape} and {right.shape}")
-    kernel = xp.empty((len(left), len(right)))
-    right = xp.asfortranarray(right)
-
-    def fill(tile: slice) -> None:
-        xp.exp(Backend(xp).squared_distances(left[tile], right) * (-0.5 / sigma**2), out=kernel[tile])
-
-    fill_tiles(xp, fill, tiles(len(left), 32 * len(right)))
-    return kernel
+    return gaussian_kernel(xp, left, right, sigma)
 
 
 def accuracy(classes: Any, labels: Any, *, one_to_one: bool = False) -> float:
@@ -290,7 +292,14 @@ class _Labelling:
     """An encoded table with the statistics of its labels."""
 
     def __init__(
-        self, X: Any, labels: Any, categorical: Any, scale: str | None, backend: str, least_clusters: int = 1
+        self,
+        X: Any,
+        labels: Any,
+        categorical: Any,
+        scale: str | None,
+        backend: str,
+        least_clusters: int = 1,
+        in_pairs: bool = False,
     ) -> None:
         codes, names = _factorize(labels, "labels")
         if len(names) < least_clusters:
@@ -300,7 +309,9 @@ class _Labelling:
                 f"There are {k:,} distinct labels, more than the limit of {MAX_CLUSTERS:,} clusters"
             )
         options = ColumnOptions(categorical=categorical, scale=scale, drop_on_guess=False)
-        schema, self.table, _ = batches_of(X).fit(options, backend)
+        schema, self.table, _ = batches_of(X).fit(
+            options, backend, work=lambda n_rows: Work(2, k, n_rows * in_pairs)
+        )
         if len(codes) != self.table.n_rows:
             raise InputError(f"There are {self.table.n_rows:,} rows but {len(codes):,} labels")
         layout, device = self.table.layout, self.table.backend
@@ -331,7 +342,7 @@ def _total_silhouette(part: Partition, codes: Any, clusters: Statistics, measure
 
 
 def _factorize(labels: Any, name: str) -> tuple[Any, pd.Index]:
-    labels = Backend(array_module(labels)).download(labels)
+    labels = on_host(labels)
     if np.ndim(labels) != 1 or not len(labels):
         raise InputError(f"{name} must be one value for each row, not of shape {np.shape(labels)}")
     codes, names = pd.factorize(pd.Series(labels), sort=True)

@@ -19,7 +19,7 @@ from numpy.typing import NDArray
 from gpuclust import progress
 from gpuclust.backends.arrays import Array, Costs, Layout
 from gpuclust.backends.partitions import Partition, Partitions
-from gpuclust.backends.selection import select_backend
+from gpuclust.backends.selection import ONE_PASS, Work, select_backend
 from gpuclust.core import tasks
 from gpuclust.data.partitions import PartitionStore, Placement, PortablePartition, PortablePartitions
 from gpuclust.errors import Argument, InputError
@@ -70,6 +70,7 @@ class Encoding(NamedTuple):
     schema: Schema
     layout: Layout
     backend: str
+    work: Work = ONE_PASS
 
 
 class Encoded(NamedTuple):
@@ -122,11 +123,21 @@ class Batches:
         """The rows of each reader that has any, by its number."""
         return _spans([size.rows for size in self.sizes])
 
-    def fit(self, options: ColumnOptions, backend: str, admit: Admit = lambda *size: None) -> Encoded:
-        """Work out the columns from these rows, and encode them. `admit` is asked before the long steps."""
+    def fit(
+        self,
+        options: ColumnOptions,
+        backend: str,
+        admit: Admit = lambda *size: None,
+        work: Callable[[int], Work] = lambda n_rows: ONE_PASS,
+    ) -> Encoded:
+        """Work out the columns from these rows, and encode them.
+
+        `admit` is asked before the long steps, and `work` says what a fit of so many rows will take.
+        """
         self.check_backend(backend)
         schema, layout = self.fit_schema(options, admit)
-        table, notes = self.hold(schema, Placement(backend, layout, self.n_rows, fitting=True))
+        placement = Placement(backend, layout, self.n_rows, fitting=True, work=work(self.n_rows))
+        table, notes = self.hold(schema, placement)
         return Encoded(schema.noting(notes), table, notes)
 
     def fit_schema(self, options: ColumnOptions, admit: Admit = lambda *size: None) -> tuple[Schema, Layout]:
@@ -147,9 +158,9 @@ class Batches:
 
     def encode(self, encoding: Encoding, result_bytes: int = 0) -> Encoded:
         """Encode these rows as a model's were."""
-        schema, layout, backend = encoding
+        schema, layout, backend, work = encoding
         return Encoded(
-            schema, *self.hold(schema, Placement(backend, layout, self.n_rows, False, result_bytes))
+            schema, *self.hold(schema, Placement(backend, layout, self.n_rows, False, result_bytes, work))
         )
 
     def for_each_row(self, table: Partitions, task: RowTask, *host_arguments: Any) -> Any:

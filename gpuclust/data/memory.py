@@ -8,6 +8,7 @@ import numpy as np
 
 from gpuclust.backends.arrays import Array, Layout, Rows
 from gpuclust.backends.contract import Backend
+from gpuclust.backends.cupy.foreign import adopt
 from gpuclust.backends.partitions import Partition, Partitions
 from gpuclust.backends.selection import place_rows
 from gpuclust.data.batches import Batch, Batches, Positions, RowTask
@@ -22,6 +23,7 @@ class OneBatch(Batches):
     """A DataFrame or array on the host or on a GPU. Results for its rows are arrays of its kind."""
 
     def __init__(self, X: Any, sample_weight: Any = None, separator: str | None = None) -> None:
+        X, sample_weight = adopt(X), adopt(sample_weight)
         self.X, self.sample_weight, self.separator, self.xp = X, sample_weight, separator, array_module(X)
         super().__init__([X], len(self.batch.table.names), separator=separator)
 

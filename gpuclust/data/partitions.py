@@ -17,7 +17,14 @@ from gpuclust import progress
 from gpuclust.backends.arrays import Array, Costs, Layout, Rows, Totals
 from gpuclust.backends.contract import Backend
 from gpuclust.backends.partitions import Partition, Partitions, add_totals
-from gpuclust.backends.selection import cpu_backend, place_rows, select_backend, select_for_prediction
+from gpuclust.backends.selection import (
+    ONE_PASS,
+    Work,
+    cpu_backend,
+    place_rows,
+    select_backend,
+    select_for_prediction,
+)
 from gpuclust.errors import InputError
 
 # Fixed, because a container sees its host's memory. The system caches what is spilled, if it has room.
@@ -38,6 +45,7 @@ class Placement:
     backend : as the user asked for it.
     fitting : False lets a machine without a GPU predict with a model that asks for one.
     result_bytes : as in `place_rows`.
+    work : what lies ahead, by which "auto" chooses.
     """
 
     backend: str
@@ -45,10 +53,13 @@ class Placement:
     n_rows: int
     fitting: bool = False
     result_bytes: int = 0
+    work: Work = ONE_PASS
 
     def select(self, on_device: bool = False) -> Backend:
         cells = self.n_rows * (self.layout.n_numeric + self.layout.n_categorical)
-        return (select_backend if self.fitting else select_for_prediction)(self.backend, cells, on_device)
+        return (select_backend if self.fitting else select_for_prediction)(
+            self.backend, cells, on_device, self.work
+        )
 
 
 class PortablePartition:
@@ -100,8 +111,8 @@ class PortablePartition:
         """Whether it may stay on the device. Each decides alone, so all keep clear of a reserve."""
         from gpuclust.backends.cupy.streaming import USABLE_SHARE, WORKING_BYTES, free_bytes
 
-        reserve: float = RESERVED_SHARE * backend.xp.cuda.runtime.memGetInfo()[1]
-        return len(self.rows) * WORKING_BYTES / USABLE_SHARE <= reserve <= free_bytes(backend.xp)
+        reserve = int(RESERVED_SHARE * backend.xp.cuda.runtime.memGetInfo()[1])
+        return len(self.rows) * WORKING_BYTES / USABLE_SHARE <= reserve <= free_bytes(backend.xp, reserve)
 
 
 class PortablePartitions(Partitions):

@@ -6,6 +6,7 @@ from typing import Any, ClassVar, Self
 
 from gpuclust.backends.arrays import Rows
 from gpuclust.backends.partitions import Partitions
+from gpuclust.backends.selection import Work
 from gpuclust.core.choosing.search import CRITERIA, search
 from gpuclust.core.entropy import check_entropy_rows
 from gpuclust.core.sweep import REMOVALS, Settings
@@ -115,6 +116,11 @@ class PlainAuto(Clusterer):
     def _admit(self, n_rows: int, n_numeric: int) -> None:
         if self.removal == "sbae":
             check_entropy_rows(n_rows, n_numeric)
+
+    def _work(self, n_rows: int) -> Work:
+        if self.removal == "sbae":
+            return Work.of_exact_sweep(int(self.k_max or math.isqrt(n_rows)), n_rows)
+        return Work.of_search(int(self.k_max or USUAL_CEILING))
 
     def _check_size(self, table: Partitions, init: str | Rows) -> int:
         ceiling = math.isqrt(table.n_rows) if self.removal == "sbae" else USUAL_CEILING

@@ -14,9 +14,9 @@ import numpy as np
 import pandas as pd
 
 from gpuclust.backends.arrays import Rows
-from gpuclust.backends.contract import Backend
+from gpuclust.backends.cupy.foreign import on_host, where_the_table_is
 from gpuclust.backends.partitions import Partitions
-from gpuclust.backends.selection import BACKENDS, cpu_backend
+from gpuclust.backends.selection import BACKENDS, Work, cpu_backend
 from gpuclust.core import tasks
 from gpuclust.core.dissimilarities import DISSIMILARITIES, Dissimilarity
 from gpuclust.core.lloyd import Solution
@@ -30,7 +30,6 @@ from gpuclust.estimators import checks
 from gpuclust.estimators.docstrings import documented
 from gpuclust.model.fitted import Model
 from gpuclust.progress import report, showing
-from gpuclust.table.frames import array_module
 from gpuclust.table.options import ColumnOptions
 
 if TYPE_CHECKING:
@@ -100,6 +99,7 @@ class Clusterer:
     n_features_in_ = from_model(lambda model: len(model.schema.names))
 
     @documented
+    @where_the_table_is
     def fit(self, X: Any, y: None = None, sample_weight: Any = None) -> Self:
         """Cluster the rows of a table.
 
@@ -123,7 +123,7 @@ class Clusterer:
         with showing(self.progress):
             report("Reading the columns")
             batches, seed = batches_of(X, sample_weight), checks.seed(self.random_state)
-            encoded = batches.fit(self._column_options(seed), self.backend, self._admit)
+            encoded = batches.fit(self._column_options(seed), self.backend, self._admit, self._work)
             model = self._solve(self._pose(encoded, seed))
             report("Labelling the rows")
             labels = batches.for_each_row(encoded.table, tasks.labels, model.costs(), model.numbering)
@@ -174,6 +174,7 @@ class Clusterer:
         return self._for_new_rows(X, tasks.all_costs, self._fitted.shown_costs())
 
     @documented
+    @where_the_table_is
     def notes(self, X: Any) -> list[str]:
         """List what `predict` warns of. Use it with Dask, where a lazy `predict` cannot warn.
 
@@ -194,6 +195,7 @@ class Clusterer:
         return batches_of(X).encode(self._encoding).notes.warnings()
 
     @documented
+    @where_the_table_is
     def score(self, X: Any, y: None = None, sample_weight: Any = None) -> float:
         """Add up the rows' dissimilarities to their prototypes.
 
@@ -219,6 +221,7 @@ class Clusterer:
         return -float(reduce(add, table.map(tasks.total_cost, costs)))
 
     @documented
+    @where_the_table_is
     def stability(self, X: Any, n_resamples: int = 20, sample_weight: Any = None) -> pd.Series:
         """Find how well each cluster comes back when the rows are resampled and clustered afresh.
 
@@ -251,6 +254,7 @@ class Clusterer:
         return pd.Series(scores[model.order], name="stability").rename_axis("cluster")
 
     @documented
+    @where_the_table_is
     def profile(self, X: Any = None) -> "Profile":
         """Describe what sets each cluster apart.
 
@@ -301,7 +305,7 @@ class Clusterer:
     def __getstate__(self) -> dict[str, Any]:
         """Device arrays come to the host, and lazy labels, whose graph holds the data, stay behind."""
         state: Any = super().__getstate__()
-        return {name: _on_host(value) for name, value in state.items() if not is_lazy(value)}
+        return {name: on_host(value) for name, value in state.items() if not is_lazy(value)}
 
     @property
     def _fitted(self) -> Model:
@@ -313,10 +317,12 @@ class Clusterer:
 
     @property
     def _encoding(self) -> Encoding:
-        return Encoding(self._fitted.schema, self._fitted.measure.columns.layout, self.backend)
+        return Encoding(
+            self._fitted.schema, self._fitted.measure.columns.layout, self.backend, Work(1, self._fitted.k)
+        )
 
     def _arguments(self) -> dict[str, Any]:
-        return {field.name: _on_host(getattr(self, field.name)) for field in fields(self)}
+        return {field.name: on_host(getattr(self, field.name)) for field in fields(self)}
 
     def _keep(self, model: Model, **attributes: Any) -> Self:
         model = replace(model, estimator=self._public_name, arguments=self._arguments())
@@ -339,7 +345,7 @@ class Clusterer:
         """An argument that has the name of an option is that option."""
         names = {field.name for field in fields(ColumnOptions)} & {field.name for field in fields(self)}
         return ColumnOptions(
-            **{name: getattr(self, name) for name in names},
+            **{name: on_host(getattr(self, name)) for name in names},
             drop_on_guess=self.auto_ignore,
             all_categorical=not DISSIMILARITIES[self.dissimilarity].mixed,
             seed=seed,
@@ -347,7 +353,7 @@ class Clusterer:
 
     def _pose(self, encoded: Encoded, seed: int) -> Problem:
         schema, table, _ = encoded
-        init = self.init if isinstance(self.init, str) else schema.encode(_on_host(self.init)).rows
+        init = self.init if isinstance(self.init, str) else schema.encode(on_host(self.init)).rows
         sample = draw_sample(table, sample_size(self._check_size(table, init)), seed)
         columns, weights = (
             Columns(table.layout, table.backend),
@@ -366,6 +372,10 @@ class Clusterer:
 
     def _admit(self, n_rows: int, n_numeric: int) -> None:
         """Refuse a table before it is encoded."""
+
+    def _work(self, n_rows: int) -> Work:
+        """Roughly what a fit of so many rows takes."""
+        raise NotImplementedError
 
     def _check_size(self, table: Partitions, init: str | Rows) -> int:
         """Refuse work that is past a limit, and return the highest k that was asked for."""
@@ -386,6 +396,7 @@ class Clusterer:
         warn(*notes.warnings())
         return table
 
+    @where_the_table_is
     def _for_new_rows(self, X: Any, task: Callable[..., Any], *arguments: Any) -> Any:
         with self._named_in_errors():
             results, notes = batches_of(X).for_new_rows(self._encoding, task, *arguments)
@@ -400,10 +411,6 @@ class Clusterer:
         except InputError as error:
             error.args = (str(error).replace("the model is", f"{type(self).__name__} is"),)
             raise
-
-
-def _on_host(value: Any) -> Any:
-    return Backend(array_module(value)).download(value)
 
 
 def warn(*messages: str) -> None:

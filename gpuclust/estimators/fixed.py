@@ -4,6 +4,7 @@ from dataclasses import KW_ONLY, dataclass
 
 from gpuclust.backends.arrays import Rows
 from gpuclust.backends.partitions import Partitions
+from gpuclust.backends.selection import Work
 from gpuclust.core import fixed_k
 from gpuclust.core.dissimilarities import DISSIMILARITIES, Dissimilarity
 from gpuclust.core.sampling import Sample
@@ -20,6 +21,9 @@ class FixedK(Clusterer):
     def _check_arguments(self) -> None:
         super()._check_arguments()
         checks.cluster_count("n_clusters", self.n_clusters)
+
+    def _work(self, n_rows: int) -> Work:
+        return Work.of_one_k(int(self.n_clusters), self.max_iter)
 
     def _check_size(self, table: Partitions, init: str | Rows) -> int:
         if isinstance(init, Rows) and len(init) != self.n_clusters:

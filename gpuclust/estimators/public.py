@@ -1,10 +1,13 @@
 """The public estimators: the plain ones with scikit-learn's conventions."""
 
 import os
+from functools import wraps
 from typing import Any
 
+from sklearn import get_config
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
 
+from gpuclust.backends.cupy.foreign import on_host
 from gpuclust.estimators.auto import PlainAuto
 from gpuclust.estimators.base import Clusterer
 from gpuclust.estimators.docstrings import documented
@@ -13,7 +16,12 @@ from gpuclust.estimators.loading import load_plain
 
 
 class _Estimator(Clusterer, ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseEstimator):  # type: ignore[misc]
-    transform = Clusterer.transform  # `set_output` wraps only a method of the class's own
+    @wraps(Clusterer.transform)
+    def transform(self, X: Any) -> Any:
+        costs = super().transform(X)
+        container = getattr(self, "_sklearn_output_config", {}).get("transform")
+        in_a_frame = (container or get_config()["transform_output"]) != "default"  # as `set_output` asks
+        return on_host(costs) if in_a_frame else costs
 
     def __sklearn_is_fitted__(self) -> bool:
         return "_model" in vars(self)

@@ -1,5 +1,6 @@
 """Whether the `cupy` backend can run here, and on what."""
 
+import os
 from functools import cache
 
 import numpy as np
@@ -7,14 +8,20 @@ import numpy as np
 from gpuclust.backends.cupy.launch import THREADS, device_properties, launch
 
 INSTALL = "pip install 'gpuclust[cuda13]' (or 'gpuclust[cuda12]' if nvidia-smi shows CUDA 12)"
+NOT_INITIALIZED = 3  # the same status in CUDA's runtime and in its driver
 
 
-@cache
 def unavailable_reason() -> str | None:
     """One line on why the GPU cannot be used and what to install, or None if it can.
 
     A missing compiler or an old driver shows only at first use, so this compiles and runs a tiny kernel.
     """
+    return _probe(os.getpid())
+
+
+@cache
+def _probe(process: int) -> str | None:
+    """Keyed by process, because a forked child inherits the answer but cannot use its parent's GPU."""
     try:
         import cupy
     except ImportError as error:
@@ -28,7 +35,7 @@ def unavailable_reason() -> str | None:
             )
         cupy.cuda.runtime.getDeviceCount()
     except Exception as error:
-        return (
+        return _forked(error) or (
             f"no usable GPU ({_summary(error)}): check nvidia-smi and CUDA_VISIBLE_DEVICES, "
             f"and update the NVIDIA driver or {INSTALL}"
         )
@@ -37,7 +44,7 @@ def unavailable_reason() -> str | None:
         launch("probe.cu", "count_threads", THREADS, count)
         counted = int(count + 0)  # CuPy's own kernels need CUDA's headers, which ours do not
     except Exception as error:  # CuPy's failures share no narrower base class
-        return f"CuPy cannot run a kernel ({_summary(error)}): {INSTALL}"
+        return _forked(error) or f"CuPy cannot run a kernel ({_summary(error)}): {INSTALL}"
     return None if counted == THREADS else "a test kernel gave a wrong result: reinstall the NVIDIA driver"
 
 
@@ -48,6 +55,15 @@ def describe_device() -> str:
     device = device_properties(cupy.cuda.runtime.getDevice())
     memory = f"{device['totalGlobalMem'] / 2**30:.0f} GiB"
     return f"{device['name'].decode()} ({memory}, compute capability {device['major']}.{device['minor']})"
+
+
+def _forked(error: Exception) -> str | None:
+    if getattr(error, "status", None) != NOT_INITIALIZED:
+        return None
+    return (
+        "CUDA does not start, as happens in a fork of a process that has used the GPU: "
+        "start workers with multiprocessing's 'spawn' or 'forkserver' method"
+    )
 
 
 def _summary(error: Exception) -> str:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from gpuclust.backends.arrays import Layout, Rows
+from gpuclust.backends.arrays import Layout, Rows, code_dtype
 from gpuclust.backends.contract import Backend, Memo
 from gpuclust.backends.partitions import Partition, Partitions
 
@@ -34,10 +34,10 @@ def place(backend: Backend, layout: Layout, rows: Rows, result_bytes: int = 0) -
 
     `result_bytes` is a row's share of a task's result, where that is more than a label.
     """
-    usable, working_bytes = int(USABLE_SHARE * free_bytes(backend.xp)), WORKING_BYTES + result_bytes
-    arrays = (rows.numbers, rows.codes, rows.weights)
-    resident_bytes = sum(array[:1].nbytes for array in arrays if array is not None) + LABEL_BYTES
-    if len(rows) * (resident_bytes + working_bytes) <= usable:
+    resident_bytes = _resident_bytes(layout, rows.weights is not None)
+    working_bytes = WORKING_BYTES + result_bytes
+    needed = len(rows) * (resident_bytes + working_bytes)
+    if needed <= (usable := _usable_bytes(backend.xp, needed)):
         return Partitions.of(backend, layout, rows)
 
     # While a chunk is transposed, it is there twice.
@@ -51,8 +51,33 @@ def place(backend: Backend, layout: Layout, rows: Rows, result_bytes: int = 0) -
     return Partitions(backend, layout, len(rows), parts)
 
 
-def free_bytes(cupy: Any) -> int:
-    """What CuPy can still allocate: the device's free memory and its pool's, within the pool's limit."""
-    pool = cupy.get_default_memory_pool()
-    free = cupy.cuda.runtime.memGetInfo()[0] + pool.free_bytes()
-    return int(min(free, pool.get_limit() - pool.used_bytes()) if pool.get_limit() else free)
+def fits(cupy: Any, layout: Layout, n_rows: int, weighted: bool, result_bytes: int = 0) -> bool:
+    """Whether `place` would keep such a table whole."""
+    needed = n_rows * (_resident_bytes(layout, weighted) + WORKING_BYTES + result_bytes)
+    return needed <= _usable_bytes(cupy, needed)
+
+
+def free_bytes(cupy: Any, wanted: int) -> int:
+    """What CuPy can still allocate, as far as it takes to tell whether that is as much as `wanted`."""
+    allocate, (free, total) = cupy.cuda.get_allocator(), cupy.cuda.runtime.memGetInfo()
+    if isinstance(pool := getattr(allocate, "__self__", None), cupy.cuda.MemoryPool):
+        free += pool.free_bytes()
+        return int(min(free, pool.get_limit() - pool.used_bytes()) if pool.get_limit() else free)
+    # Another library's pool, such as RMM's, looks used to the driver and does not say what is free. So try.
+    size = min(wanted, total)
+    while size:
+        try:
+            allocate(size)
+            break
+        except (MemoryError, cupy.cuda.runtime.CUDARuntimeError):
+            size = size * 3 // 4
+    return int(size)
+
+
+def _usable_bytes(cupy: Any, needed: int) -> int:
+    return int(USABLE_SHARE * free_bytes(cupy, int(needed / USABLE_SHARE) + 2))
+
+
+def _resident_bytes(layout: Layout, weighted: bool) -> int:
+    code_bytes = code_dtype(layout.n_levels).itemsize
+    return 4 * layout.n_numeric + code_bytes * layout.n_categorical + 8 * weighted + LABEL_BYTES

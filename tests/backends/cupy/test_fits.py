@@ -74,7 +74,7 @@ def test_rows_go_up_once_and_labels_come_down_once(device):
 
 
 @pytest.mark.parametrize("name", ["frequency", "liang"])
-def test_one_more_pass_costs_one_scalar(device, name):
+def test_one_more_pass_reads_back_once(device, name):
     def transfers(max_iter):
         device.reset()
         model = KPrototypes(20, dissimilarity=name, n_init=1, max_iter=max_iter, backend="cupy").fit(
@@ -84,7 +84,7 @@ def test_one_more_pass_costs_one_scalar(device, name):
         return np.array([len(device.uploads), len(device.read_backs), counts().read_bytes])
 
     transfers(1)  # the probe runs here
-    assert (transfers(4) - transfers(3)).tolist() == [0, 1, 8]
+    assert (transfers(4) - transfers(3)).tolist() == [0, 1, 24]
 
 
 def test_a_cupy_array_gets_cupy_results(cuda):

@@ -1,7 +1,5 @@
 """Tables larger than the simulated device, which refuses to allocate past its capacity."""
 
-from types import SimpleNamespace
-
 import numpy as np
 import pytest
 
@@ -37,7 +35,7 @@ def test_a_streamed_pass_equals_a_resident_one(cuda, monkeypatch, on_device):
     rows, layout, costs = random_case(SHAPE, shared=True)
     rows, costs = cuda.upload(rows) if on_device else rows, cuda.upload(costs)
     resident = cuda.download(place(cuda, layout, rows).assign(costs))
-    monkeypatch.setattr(streaming, "free_bytes", lambda _: 500_000)
+    monkeypatch.setattr(streaming, "free_bytes", lambda *_: 500_000)
     table = place(cuda, layout, rows)
     assert {isinstance(part, StreamedPartition) for part in table.parts} == {False, True}
     for streamed in cuda.download([table.assign(costs), table.assign(costs)]):
@@ -69,9 +67,29 @@ def test_transform_may_be_larger_than_the_device(capacity):
         np.testing.assert_array_equal(model.set_params(backend="cupy").transform(table), expected)
 
 
-@pytest.mark.parametrize(("limit", "free"), [(0, 1200), (10_000, 1200), (500, 450)])
+@pytest.mark.parametrize(("limit", "free"), [(0, 9216), (20_480, 9216), (5120, 4096)])
 def test_free_memory_counts_the_pool_and_keeps_to_its_limit(limit, free):
-    pool = SimpleNamespace(free_bytes=lambda: 200, used_bytes=lambda: 50, get_limit=lambda: limit)
-    runtime = SimpleNamespace(memGetInfo=lambda: (1000, 5000))
-    cupy = SimpleNamespace(get_default_memory_pool=lambda: pool, cuda=SimpleNamespace(runtime=runtime))
-    assert free_bytes(cupy) == free
+    with simulated_gpu(memory=10_240):
+        import cupy
+
+        pool = cupy.cuda.MemoryPool()
+        pool.set_limit(limit)
+        with cupy.cuda.using_allocator(pool.malloc):
+            held = cupy.empty(1024, "u1")
+            cupy.empty(2048, "u1")
+            assert (free_bytes(cupy, 10**6), held.nbytes) == (free, 1024)
+
+
+@pytest.mark.parametrize(("pool_bytes", "stays"), [(9_900_000, True), (500_000, False)])
+def test_rows_stay_in_another_librarys_pool_that_has_taken_the_whole_device(pool_bytes, stays):
+    rows, layout, _ = random_case(SHAPE, shared=False)
+    with simulated_gpu(memory=pool_bytes + 100_000):
+        import cupy
+
+        pool = cupy.cuda.MemoryPool()
+        pool.set_limit(pool_bytes + 512)
+        pool.malloc(pool_bytes)  # as RMM's does at its start
+        with cupy.cuda.using_allocator(lambda size: pool.malloc(size)):
+            parts = place(CupyBackend(), layout, rows).parts
+    assert (len(parts) == 1) == stays
+    assert not isinstance(parts[0], StreamedPartition)

@@ -272,6 +272,11 @@ class Routes(NamedTuple):
     kept: NDArray[np.int64]
 
 
+def ratio(xp: Any, numerator: Array, denominator: Array) -> Array:
+    """``numerator / denominator``, and 0 where the denominator is not positive."""
+    return numerator / xp.where(denominator > 0, denominator, np.inf)
+
+
 def map_arrays(function: Callable[[Array], Array], value: Nested) -> Nested:
     """Apply `function` to every array in nested dataclasses, tuples and lists."""
     item: Any = value

@@ -1,7 +1,7 @@
 """The row operations, defined as plain tiled array code that runs on NumPy and CuPy alike.
 
-The tuned backends override them, and are tested and timed against these definitions. `seeds.py` and
-`fused.py` hold the rest of the contract.
+The tuned backends override them, and are tested and timed against these definitions. `seeds.py`,
+`fused.py` and `shape_contract.py` hold the rest of the contract.
 """
 
 from collections.abc import Callable, Iterator
@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from gpuclust.backends import shape_contract
 from gpuclust.backends.arrays import (
     Array,
     Blocks,
@@ -23,9 +24,11 @@ from gpuclust.backends.arrays import (
     Rows,
     Totals,
     map_arrays,
+    ratio,
 )
 from gpuclust.backends.fused import Formula, LevelKernels, Outcome, PassKernels
 from gpuclust.backends.seeds import Seeds, Spacing
+from gpuclust.backends.shapes import AnyCosts, Prior, ShapedCosts, ShapedLayout
 from gpuclust.hashing import hash_words
 from gpuclust.threads import map_in_threads
 
@@ -41,6 +44,7 @@ class Memo:
     """
 
     state: Any = None
+    shaped: Any = None  # of the last pass with `ShapedCosts`, which take turns with the others
 
 
 class Backend:
@@ -83,9 +87,15 @@ class Backend:
         """Kernels for the k-sized work of a level of the sweep, or None to run its definition."""
         return None
 
-    def costs(self, rows: Rows, costs: Costs) -> Array:
+    def fit_shapes(self, values: Array, level: Array, layout: ShapedLayout, prior: Prior) -> ShapedCosts:
+        """The costs of the clusters tallied in `values`, drawn towards what the clusters of `level` share."""
+        return shape_contract.fit_shapes(self.xp, values, level, layout, prior)
+
+    def costs(self, rows: Rows, costs: AnyCosts) -> Array:
         """Float32 (n, k): each row's cost in each cluster. Callers bound n."""
         xp = self.xp
+        if isinstance(costs, ShapedCosts):
+            return shape_contract.row_costs(xp, rows, costs)
         numeric = xp.zeros((len(rows), costs.k), np.float32)
         categorical = xp.zeros((len(rows), costs.k), np.float32)
         for column in range(rows.numbers.shape[1]):
@@ -100,7 +110,7 @@ class Backend:
             part *= np.float32(share) / xp.where(total > 0, total, np.float32(np.inf))
         return numeric + categorical
 
-    def nearest(self, rows: Rows, costs: Costs) -> tuple[Array, Array]:
+    def nearest(self, rows: Rows, costs: AnyCosts) -> tuple[Array, Array]:
         """Each row's cheapest cluster, int32 (n,), and its cost there, float32 (n,)."""
         labels, lowest = self.xp.empty(len(rows), np.int32), self.xp.empty(len(rows), np.float32)
         for tile in tiles(len(rows), costs.k):
@@ -113,7 +123,7 @@ class Backend:
         xp = self.xp
         tally, units = xp.zeros((k, layout.width), np.int64), xp.asarray(layout.units)
         columns = xp.arange(layout.width)
-        for tile in tiles(len(rows), layout.n_numeric + layout.n_categorical):
+        for tile in tiles(len(rows), layout.width - layout.n_levels + layout.n_categorical):
             part, cluster = rows[tile], labels[tile][:, None]
             weights = (xp.ones(len(part)) if part.weights is None else part.weights)[:, None]
             absent = xp.isnan(part.numbers)
@@ -124,16 +134,19 @@ class Backend:
                 (columns[layout.sums], weights * numbers),
                 (columns[layout.squares], weights * numbers * numbers),
                 (columns[layout.counts][part.codes], weights),
+                (columns[layout.counts.stop :], shape_contract.tally_terms(xp, part, weights, layout)),
             ):
                 xp.add.at(tally, (cluster, where), xp.rint(terms * units[where]).astype(np.int64))
         return tally
 
-    def assign(self, rows: Rows, costs: Costs, layout: Layout, memo: Memo) -> Totals:
+    def assign(self, rows: Rows, costs: AnyCosts, layout: Layout, memo: Memo) -> Totals:
         """One pass: give each row to its cheapest cluster, and tally the clusters."""
         xp = self.xp
         labels, lowest = self.nearest(rows, costs)
         shared_cost = xp.zeros((), np.int64)
-        if costs.shares is not None:
+        if isinstance(costs, ShapedCosts):
+            layout = costs.layout
+        elif costs.shares is not None:
             weighted = lowest.astype(np.float64) * (1.0 if rows.weights is None else rows.weights)
             shared_cost = xp.rint(weighted * float(layout.units[layout.WEIGHT])).astype(np.int64).sum()
         return Totals(self.accumulate(rows, labels, costs.k, layout), shared_cost)
@@ -222,11 +235,6 @@ class Backend:
             gaps *= gaps
             distances += gaps
         return distances
-
-
-def ratio(xp: Any, numerator: Array, denominator: Array) -> Array:
-    """``numerator / denominator``, and 0 where the denominator is not positive."""
-    return numerator / xp.where(denominator > 0, denominator, np.inf)
 
 
 def tiles(n_rows: int, cells_a_row: int) -> Iterator[slice]:

@@ -5,7 +5,7 @@ kernels, and for a dissimilarity that a user registers. `values` are those of a 
 """
 
 from enum import IntEnum
-from typing import NamedTuple, Protocol, Self
+from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -42,7 +42,7 @@ class Update(NamedTuple):
     """Clusters on the backend, and what they cost as the prototypes of the next pass."""
 
     values: Array
-    costs: Costs
+    costs: Any  # `Costs` or `ShapedCosts`, as the measure has it
 
 
 class Outcome(NamedTuple):

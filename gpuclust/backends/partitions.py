@@ -8,8 +8,9 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from gpuclust.backends.arrays import Array, Costs, Groups, Layout, Rows, Totals
+from gpuclust.backends.arrays import Array, Groups, Layout, Rows, Totals
 from gpuclust.backends.contract import Backend, Memo
+from gpuclust.backends.shapes import AnyCosts
 
 Result = TypeVar("Result")
 
@@ -70,7 +71,7 @@ class Partitions:
         """The sum of a task's results, on the host."""
         return reduce(add, self.backend.download(self.map(task, *arguments)))
 
-    def assign(self, costs: Costs) -> Totals:
+    def assign(self, costs: AnyCosts) -> Totals:
         """One pass over all rows."""
         passes = (part.backend.assign(part.rows, costs, self.layout, part.memo) for part in self.parts)
         return reduce(add_totals, passes)

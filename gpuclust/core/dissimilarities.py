@@ -1,4 +1,4 @@
-"""The seven dissimilarities. Each is a table: what every level costs in every cluster.
+"""The dissimilarities. All but "likelihood" are a table: what every level costs in every cluster.
 
 Numbers always cost their squared gap from the cluster's mean, so a new dissimilarity is a function
 here and an entry in `DISSIMILARITIES`. It needs no kernel: its table is then computed as it is written.
@@ -30,6 +30,7 @@ class Dissimilarity:
     mixed : whether it knows numbers. If not, every column is read as a category.
     euclidean : the cost is the squared distance from the one-hot row to the cluster's mean.
     shared : each part is divided by its sum over the prototypes, as in Eq. 26.
+    shaped : clusters have a size and a covariance. `core.likelihood` makes its costs, and not `table`.
     can_cycle : no objective is sure to fall from one pass to the next.
     """
 
@@ -41,6 +42,7 @@ class Dissimilarity:
     shared: bool = False
     can_cycle: bool = False
     needs_level_totals: bool = False
+    shaped: bool = False
 
 
 def frequency(prototypes: Statistics, is_mode: None, level_totals: Array) -> Array:
@@ -84,6 +86,7 @@ def indicate(modes: Array, prototypes: Statistics) -> Array:
 
 DISSIMILARITIES = {
     "frequency": Dissimilarity(frequency, mixed=True, euclidean=True),
+    "likelihood": Dissimilarity(frequency, mixed=True, shaped=True),
     "liang": Dissimilarity(matching, mixed=True, shared=True, can_cycle=True),
     "huang": Dissimilarity(matching, mixed=True),
     "matching": Dissimilarity(matching),

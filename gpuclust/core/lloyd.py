@@ -9,13 +9,16 @@ import numpy as np
 from gpuclust import progress
 from gpuclust.backends.fused import Update
 from gpuclust.backends.partitions import Partitions
+from gpuclust.backends.shapes import ShapedLayout
 from gpuclust.core import tasks
+from gpuclust.core.likelihood import Likelihood
 from gpuclust.core.measure import Measure
 from gpuclust.core.statistics import Statistics
 
 Stop = Literal["converged", "cycled", "max_iter"]
 
 MOST_LATE_RESTARTS = 10  # passes beyond max_iter spent on filling empty clusters
+LEAST_SHAPED_TOLERANCE = 1e-9  # shrinkage can make the cost rise a little, and then the loop could cycle
 NEAR_TIE = 1e-6  # objectives this close, as a share, may rank either way in float32
 
 
@@ -27,7 +30,7 @@ class Solution:
     ----------
     prototypes : what the rows were last assigned to, so their costs give the labels again.
     clusters : the rows so assigned. Equal to `prototypes` after exact convergence.
-    inertia : the total cost, in the measure's own units.
+    inertia : the total cost, in the measure's own units. Under "likelihood", with `clusters` as prototypes.
     n_iter : how often the prototypes were updated.
     """
 
@@ -63,9 +66,18 @@ def refine(
     less than that share. A cycle ends on the best state seen. A cluster that empties restarts at the
     costliest row, and is dropped if every row already has a prototype of its own. ``max_iter=0`` only
     assigns.
+
+    A single row has no shape to restart from. So under "likelihood" the loop stops before a pass that
+    empties a cluster, and drops those that the first pass leaves empty.
     """
-    can_cycle = measure.dissimilarity.can_cycle
-    tolerance = 0.0 if can_cycle else tolerance
+    can_cycle, shaped, least = (
+        measure.dissimilarity.can_cycle,
+        measure.dissimilarity.shaped,
+        measure.least_cost,
+    )
+    tolerance = 0.0 if can_cycle else max(tolerance, shaped * LEAST_SHAPED_TOLERANCE)
+    if isinstance(measure, Likelihood) and not isinstance(start.columns.layout, ShapedLayout):
+        start = measure.adopt(table, _restart_empty(table, measure.euclidean(), start))
     prototypes = measure.start(_restart_empty(table, measure, start))
     seen: dict[int, int] = {}
     best: list[_Pass] = []
@@ -77,7 +89,7 @@ def refine(
         last, settled = _Pass(prototypes, clusters, objective), False
         # The start is no candidate: single rows are pure, which flatters them under Ng's and Cao's costs.
         if not has_empty and (tolerance or (can_cycle and n_iter)):
-            settled = bool(tolerance) and objective > lowest * (1 - tolerance)
+            settled = bool(tolerance) and objective - least > (lowest - least) * (1 - tolerance)
             lowest = min(objective, lowest)
             best = [each for each in (*best, last) if each.objective <= lowest + NEAR_TIE * abs(lowest)]
         period = n_iter - seen.get(fingerprint, n_iter)
@@ -85,6 +97,8 @@ def refine(
 
         if not max_iter:
             return _solution(measure, last, 0, "max_iter")
+        if has_empty and shaped and best:
+            return _solution(measure, best[-1], n_iter - 1, "converged")
         if has_empty:
             kept = _on_host(measure, clusters)
             if n_iter >= max_iter:  # no update is left, so the other prototypes stay
@@ -114,7 +128,10 @@ def _on_host(measure: Measure, update: Update) -> Statistics:
 def _solution(measure: Measure, last: _Pass, n_iter: int, stop: Stop) -> Solution:
     prototypes, clusters = _on_host(measure, last.prototypes), _on_host(measure, last.clusters)
     inertia = last.objective
-    if not measure.dissimilarity.shared:  # it settles ties between starts, so all backends round it alike
+    # It settles ties between starts, so all backends must round it alike.
+    if measure.dissimilarity.shaped:
+        inertia = float(f"{inertia:.10g}")
+    elif not measure.dissimilarity.shared:
         inertia = float(measure.on_host().inertia(prototypes, clusters))
     return Solution(prototypes, clusters, inertia, n_iter, stop)
 
@@ -126,7 +143,7 @@ def _restart_empty(
     if (filled := clusters.on_host().weights > 0).all():
         return clusters
     spacing, columns, values = measure.spacing(), measure.columns.host, clusters.on_host().values.copy()
-    for cluster in [] if give_up else np.flatnonzero(~filled):
+    for cluster in [] if give_up or measure.dissimilarity.shaped else np.flatnonzero(~filled):
         costs = spacing.costs(Statistics(values[filled], columns))
         cost, row = max(table.map(tasks.costliest_row, costs), key=lambda candidate: candidate[0])
         if cost <= spacing.resolution:

@@ -56,7 +56,8 @@ class Measure:
 
     def here(self, clusters: Statistics) -> Statistics:
         """The clusters on this measure's backend."""
-        return clusters if clusters.xp is self.columns.xp else clusters.on(self.columns)
+        fits = clusters.xp is self.columns.xp and clusters.values.shape[1] == self.columns.layout.width
+        return clusters if fits else clusters.on(self.columns)
 
     @cached_property
     def pass_kernels(self) -> PassKernels | None:
@@ -120,6 +121,11 @@ class Measure:
             return self.level_kernels.scatter(clusters.values)
         numeric = (clusters.numeric_scatter * self._numeric_weights).sum(axis=1)
         return numeric + (clusters.categorical_scatter * self._categorical_weights).sum(axis=1)
+
+    @cached_property
+    def least_cost(self) -> float:
+        """A lower bound on the table's total cost."""
+        return 0.0
 
     @cached_property
     def resolution(self) -> float:

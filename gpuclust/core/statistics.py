@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from gpuclust.backends.arrays import Array, Layout, Rows
-from gpuclust.backends.contract import Backend, ratio
+from gpuclust.backends.arrays import Array, Layout, Rows, ratio
+from gpuclust.backends.contract import Backend
 
 __all__ = ["Columns", "Statistics", "ratio"]
 
@@ -102,11 +102,13 @@ class Statistics:
         return Statistics(self.values[clusters], self.columns)
 
     def on(self, columns: Columns) -> "Statistics":
-        """The same clusters on the backend of `columns`."""
+        """The same clusters on the backend of `columns`, without their shapes if it has none."""
         if columns is self.columns:
             return self
         values = self.values if columns.xp is self.xp else self.columns.backend.download(self.values)
-        return Statistics(columns.xp.asarray(values), columns)
+        return Statistics(
+            columns.xp.ascontiguousarray(columns.xp.asarray(values)[:, : columns.layout.width]), columns
+        )
 
     def on_host(self) -> "Statistics":
         return self if self.xp is np else self.on(self.columns.host)
@@ -153,7 +155,7 @@ class Statistics:
     @property
     def counts(self) -> Array:
         """(k, levels)"""
-        return self.values[:, self.columns.layout.counts.start : -1]
+        return self.values[:, self.columns.layout.counts][:, :-1]
 
     @cached_property
     def present(self) -> Array:

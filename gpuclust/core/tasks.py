@@ -7,16 +7,17 @@ import numpy as np
 from gpuclust.backends.arrays import Array, Costs, Layout, Rows
 from gpuclust.backends.contract import fill_tiles, tiles
 from gpuclust.backends.partitions import Partition
+from gpuclust.backends.shapes import AnyCosts
 from gpuclust.hashing import uniform
 
 
-def labels(part: Partition, costs: Costs, numbering: Array | None = None) -> Array:
+def labels(part: Partition, costs: AnyCosts, numbering: Array | None = None) -> Array:
     """Each row's cluster, renumbered by ``numbering[cluster]``."""
     nearest = part.backend.nearest(part.rows, costs)[0]
     return nearest if numbering is None else part.backend.take(numbering, nearest)
 
 
-def all_costs(part: Partition, costs: Costs) -> Array:
+def all_costs(part: Partition, costs: AnyCosts) -> Array:
     """Float64 (n, k): each row's cost in every cluster."""
     rows, backend = part.rows, part.backend
     result = backend.xp.empty((len(rows), costs.k))
@@ -34,7 +35,13 @@ def whole_tally(part: Partition, layout: Layout) -> Array:
     return part.backend.accumulate(rows, part.backend.xp.zeros(len(rows), np.int32), 1, layout)
 
 
-def tally_without(part: Partition, costs: Costs, removed: int, remaining: Costs, layout: Layout) -> Array:
+def tally_of_nearest(part: Partition, costs: AnyCosts, layout: Layout) -> Array:
+    """The clusters that the costs make, in any layout."""
+    rows = part.rows
+    return part.backend.accumulate(rows, part.backend.nearest(rows, costs)[0], costs.k, layout)
+
+
+def tally_without(part: Partition, costs: AnyCosts, removed: int, remaining: Costs, layout: Layout) -> Array:
     """The clusters after the rows of one of them have gone to the nearest of the others."""
     backend, rows = part.backend, part.rows
     numbering = backend.upload(np.insert(np.arange(remaining.k, dtype=np.int32), removed, -1))
@@ -43,7 +50,7 @@ def tally_without(part: Partition, costs: Costs, removed: int, remaining: Costs,
     return backend.accumulate(rows, moved, remaining.k, layout)
 
 
-def costliest_row(part: Partition, costs: Costs) -> tuple[float, Rows]:
+def costliest_row(part: Partition, costs: AnyCosts) -> tuple[float, Rows]:
     """The highest cost of a row that has weight, and the first row with that cost, on the host."""
     backend, rows = part.backend, part.rows
     lowest = backend.nearest(rows, costs)[1]
@@ -80,7 +87,7 @@ def has_weights(part: Partition) -> bool:
     return part.weighted
 
 
-def total_cost(part: Partition, costs: Costs) -> Array:
+def total_cost(part: Partition, costs: AnyCosts) -> Array:
     rows = part.rows
     lowest = part.backend.nearest(rows, costs)[1].astype(np.float64)
     return (lowest if rows.weights is None else lowest * rows.weights).sum()

@@ -15,8 +15,9 @@ import dask
 import numpy as np
 from numpy.typing import NDArray
 
-from gpuclust.backends.arrays import Array, Costs, Groups, Totals
+from gpuclust.backends.arrays import Array, Groups, Totals
 from gpuclust.backends.partitions import add_totals
+from gpuclust.backends.shapes import AnyCosts
 from gpuclust.data.partitions import Placement, PortablePartition, PortablePartitions
 from gpuclust.threads import alone
 
@@ -60,7 +61,7 @@ class ClusterPartitions(PortablePartitions):
         by_first_row = {first_row: results for team in by_team for first_row, results in team}
         return [result for first_row in sorted(by_first_row) for result in by_first_row[first_row]]
 
-    def assign(self, costs: Costs) -> Totals:
+    def assign(self, costs: AnyCosts) -> Totals:
         totals = self._start(_assign, self._teams(), self.backend.download(costs))
         while len(totals) > FAN_IN:
             totals = self._start(_total, [totals[at : at + FAN_IN] for at in range(0, len(totals), FAN_IN)])
@@ -121,7 +122,7 @@ def _map(
     return [(partition.first_row, partition.map(task, *arguments)) for partition in team]
 
 
-def _assign(team: Sequence[PortablePartition], costs: Costs) -> Totals:
+def _assign(team: Sequence[PortablePartition], costs: AnyCosts) -> Totals:
     return _total(partition.assign(costs) for partition in team)
 
 

@@ -14,7 +14,7 @@ from typing import IO, Any
 import numpy as np
 
 from gpuclust import progress
-from gpuclust.backends.arrays import Array, Costs, Layout, Rows, Totals
+from gpuclust.backends.arrays import Array, Layout, Rows, Totals
 from gpuclust.backends.contract import Backend
 from gpuclust.backends.partitions import Partition, Partitions, add_totals
 from gpuclust.backends.selection import (
@@ -25,6 +25,7 @@ from gpuclust.backends.selection import (
     select_backend,
     select_for_prediction,
 )
+from gpuclust.backends.shapes import AnyCosts
 from gpuclust.errors import InputError
 
 # Fixed, because a container sees its host's memory. The system caches what is spilled, if it has room.
@@ -83,7 +84,7 @@ class PortablePartition:
         with self._in_use(arguments) as (table, placed):
             return table.map(_downloaded, task, *placed)
 
-    def assign(self, costs: Costs) -> Totals:
+    def assign(self, costs: AnyCosts) -> Totals:
         with self._in_use(costs) as (table, placed):
             return table.backend.download(table.assign(placed))
 
@@ -134,7 +135,7 @@ class PortablePartitions(Partitions):
     def map[Result](self, task: Callable[..., Result], *arguments: Any) -> list[Result]:
         return [result for part in self._in_turn() for result in part.map(task, *arguments)]
 
-    def assign(self, costs: Costs) -> Totals:
+    def assign(self, costs: AnyCosts) -> Totals:
         return self.backend.upload(reduce(add_totals, (part.assign(costs) for part in self._in_turn())))
 
     def _in_turn(self) -> Iterable[PortablePartition]:

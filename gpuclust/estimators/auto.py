@@ -8,6 +8,7 @@ from gpuclust.backends.arrays import Rows
 from gpuclust.backends.partitions import Partitions
 from gpuclust.backends.selection import Work
 from gpuclust.core.choosing.search import CRITERIA, search
+from gpuclust.core.dissimilarities import Dissimilarity
 from gpuclust.core.entropy import check_entropy_rows
 from gpuclust.core.sweep import REMOVALS, Settings
 from gpuclust.errors import Argument, InputError, Message
@@ -100,6 +101,9 @@ class PlainAuto(Clusterer):
             del arguments["init"]
         estimator = self._at_one_k[not model.measure.dissimilarity.mixed](k, **arguments)
         return estimator._keep(replace(model, solution=levels[k].solution, choice=None))
+
+    def _takes(self, dissimilarity: Dissimilarity) -> bool:
+        return not dissimilarity.shaped
 
     def _check_arguments(self) -> None:
         super()._check_arguments()

@@ -19,6 +19,7 @@ from gpuclust.backends.partitions import Partitions
 from gpuclust.backends.selection import BACKENDS, Work, cpu_backend
 from gpuclust.core import tasks
 from gpuclust.core.dissimilarities import DISSIMILARITIES, Dissimilarity
+from gpuclust.core.likelihood import SURVEY_ROWS, Likelihood
 from gpuclust.core.lloyd import Solution
 from gpuclust.core.measure import Measure, balanced_gamma
 from gpuclust.core.sampling import Sample, draw_sample, sample_size
@@ -317,8 +318,9 @@ class Clusterer:
 
     @property
     def _encoding(self) -> Encoding:
+        model = self._fitted
         return Encoding(
-            self._fitted.schema, self._fitted.measure.columns.layout, self.backend, Work(1, self._fitted.k)
+            model.schema, model.measure.euclidean().columns.layout, self.backend, Work(1, model.k)
         )
 
     def _arguments(self) -> dict[str, Any]:
@@ -360,6 +362,12 @@ class Clusterer:
             (schema.numeric_weights, schema.categorical_weights),
         )
         measure = Measure(self.dissimilarity, columns, *weights, self._gamma(sample))
+        if measure.dissimilarity.shaped:
+            plain, given = replace(measure, name="frequency"), getattr(self, "gamma", None)
+            n_rows = len(sample.rows) if sample.whole else table.n_rows
+            row_weight = min(1.0, table.layout.total_weight / n_rows)  # weights may be shares
+            survey = sample.smaller(SURVEY_ROWS, seed)
+            measure = Likelihood.of(plain, survey, 1.0 if given is None else float(given), row_weight)
         if measure.dissimilarity.needs_level_totals:
             whole = Statistics.of_tally(table.add_up(tasks.whole_tally, table.layout), columns.host)
             measure = replace(measure, level_totals=whole.counts[0])

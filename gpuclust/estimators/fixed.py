@@ -1,6 +1,6 @@
 """The estimators that are told k."""
 
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 
 from gpuclust.backends.arrays import Rows
 from gpuclust.backends.partitions import Partitions
@@ -35,13 +35,17 @@ class FixedK(Clusterer):
         encoded, sample, measure, init, seed = problem
         effort = fixed_k.Effort(init, self.n_init, self.max_iter, seed)
         solution = fixed_k.cluster(encoded.table, sample, measure, int(self.n_clusters), effort)
+        if measure.dissimilarity.shaped and (solution.prototypes.values != solution.clusters.values).any():
+            inertia = measure.on_host().inertia(solution.prototypes, solution.clusters)
+            solution = replace(solution, inertia=float(inertia))
         return problem.model(measure, solution)
 
     def _cautions(self) -> list[str]:
         cautions = super()._cautions()
         if self.n_clusters_ < self.n_clusters:
+            shaped = DISSIMILARITIES[self.dissimilarity].shaped
             cautions.append(
-                f"The table has too few distinct rows for {self.n_clusters} clusters, "
+                f"The table has too few distinct rows {'or shapes ' * shaped}for {self.n_clusters} clusters, "
                 f"so there {'is 1' if self.n_clusters_ == 1 else f'are {self.n_clusters_}'}."
             )
         return cautions

@@ -1,6 +1,7 @@
 """The contract on a GPU. Only an `Outcome` waits for the device."""
 
 import math
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -19,6 +20,7 @@ from gpuclust.backends.arrays import (
     map_arrays,
 )
 from gpuclust.backends.contract import Backend, Memo
+from gpuclust.backends.cupy import shapes
 from gpuclust.backends.cupy.clusters import CupyClusterKernels, outcome, silhouettes
 from gpuclust.backends.cupy.costs import all_costs, nearest
 from gpuclust.backends.cupy.kernel_sums import kernel_sums, move_pairs
@@ -27,6 +29,7 @@ from gpuclust.backends.cupy.seeds import CupySeeds
 from gpuclust.backends.cupy.tally import RunningTally, add_costs
 from gpuclust.backends.fused import Formula, Outcome
 from gpuclust.backends.seeds import Spacing
+from gpuclust.backends.shapes import AnyCosts, Prior, ShapedCosts, ShapedLayout
 
 UPLOAD_BYTES = 2**26
 
@@ -49,7 +52,7 @@ class CupyBackend(Backend):
         import cupy
 
         super().__init__(cupy)
-        self._last_units: tuple[Layout, Array] | None = None
+        self._units = lru_cache(maxsize=4)(lambda layout: cupy.asarray(layout.units))  # they go up once a fit
 
     def on_host(self) -> Backend:
         from gpuclust.backends.numpy.backend import NumpyBackend
@@ -76,27 +79,36 @@ class CupyBackend(Backend):
 
     level_kernels = pass_kernels
 
-    def costs(self, rows: Rows, costs: Costs) -> Array:
+    def fit_shapes(self, values: Array, level: Array, layout: ShapedLayout, prior: Prior) -> ShapedCosts:
+        return shapes.fit(self.xp, values, level, layout, prior)
+
+    def costs(self, rows: Rows, costs: AnyCosts) -> Array:
+        if isinstance(costs, ShapedCosts):
+            return shapes.all_costs(self.xp, rows, costs)
         return all_costs(self.xp, rows, costs)
 
-    def nearest(self, rows: Rows, costs: Costs) -> tuple[Array, Array]:
+    def nearest(self, rows: Rows, costs: AnyCosts) -> tuple[Array, Array]:
+        if isinstance(costs, ShapedCosts):
+            return shapes.nearest(self.xp, rows, costs)
         return nearest(self.xp, rows, costs)
 
     def accumulate(self, rows: Rows, labels: Array, k: int, layout: Layout) -> Array:
-        tally = RunningTally(self.xp, k, layout, self._units(layout))
+        tally = self._new_tally(k, layout)
         tally.update(rows, labels)
         return tally.cells
 
-    def assign(self, rows: Rows, costs: Costs, layout: Layout, memo: Memo) -> Totals:
-        tally, memo.state = memo.state, None  # a pass that is interrupted leaves nothing half done
+    def assign(self, rows: Rows, costs: AnyCosts, layout: Layout, memo: Memo) -> Totals:
+        slot, layout = ("shaped", costs.layout) if isinstance(costs, ShapedCosts) else ("state", layout)
+        tally = getattr(memo, slot)
+        setattr(memo, slot, None)  # a pass that is interrupted leaves nothing half done
         if tally is None or tally.k != costs.k or tally.layout != layout:
-            tally = RunningTally(self.xp, costs.k, layout, self._units(layout))
+            tally = self._new_tally(costs.k, layout)
         labels, lowest = self.nearest(rows, costs)
         tally.update(rows, labels)
         shared_cost = self.xp.zeros((), np.int64)
-        if costs.shares is not None:
+        if isinstance(costs, Costs) and costs.shares is not None:
             add_costs(shared_cost, lowest, rows.weights, layout)
-        memo.state = tally
+        setattr(memo, slot, tally)
         cells = self.xp.empty(tally.cells.shape, np.int64)
         self.xp.copyto(cells, tally.cells)  # unlike `copy`, it launches no kernel
         return Totals(cells, shared_cost)
@@ -135,9 +147,6 @@ class CupyBackend(Backend):
             held[start : start + step] = self.xp.asarray(array[start : start + step])
         return held
 
-    def _units(self, layout: Layout) -> Array:
-        """`layout.units` on the device. A fit has one layout, so they go up once."""
-        last = self._last_units
-        if last is None or last[0] != layout:
-            last = self._last_units = layout, self.xp.asarray(layout.units)
-        return last[1]
+    def _new_tally(self, k: int, layout: Layout) -> RunningTally:
+        kind = shapes.ShapedTally if isinstance(layout, ShapedLayout) else RunningTally
+        return kind(self.xp, k, layout, self._units(layout))

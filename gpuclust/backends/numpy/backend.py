@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from gpuclust.backends.arrays import Array, Blocks, Costs, Groups, Layout, Routes, Rows, Totals
 from gpuclust.backends.contract import Backend, Memo
 from gpuclust.backends.fused import Formula, Outcome
-from gpuclust.backends.numpy import pair_kernel, row_kernels
+from gpuclust.backends.numpy import pair_kernel, row_kernels, shapes
 from gpuclust.backends.numpy.launching import (
     ThreadTallies,
     as_table,
@@ -24,6 +24,7 @@ from gpuclust.backends.numpy.seeds import NumpySeeds
 from gpuclust.backends.numpy.simd import LANES, aligned
 from gpuclust.backends.numpy.update import NumpyPassKernels, outcome
 from gpuclust.backends.seeds import Spacing
+from gpuclust.backends.shapes import AnyCosts, Prior, ShapedCosts, ShapedLayout
 
 LEAST_STEPS_FOR_BOUNDS = 400_000
 MOST_MOVED_FOR_BOUNDS = 0.04  # while more of the rows move, bounds settle too few to pay for themselves
@@ -55,7 +56,12 @@ class NumpyBackend(Backend):
     def pass_kernels(self, formula: Formula) -> NumpyPassKernels:
         return NumpyPassKernels(formula)
 
-    def costs(self, rows: Rows, costs: Costs) -> Array:
+    def fit_shapes(self, values: Array, level: Array, layout: ShapedLayout, prior: Prior) -> ShapedCosts:
+        return shapes.fit(values, level, layout, prior)
+
+    def costs(self, rows: Rows, costs: AnyCosts) -> Array:
+        if isinstance(costs, ShapedCosts):
+            return shapes.costs(as_table(rows), costs)
         table, prices = as_table(rows), _prices(rows, costs)
         padded = np.empty((len(rows), len(prices.centres) * LANES), np.float32)
         share_rows(
@@ -65,10 +71,14 @@ class NumpyBackend(Backend):
         )
         return padded[:, : costs.k]
 
-    def nearest(self, rows: Rows, costs: Costs) -> tuple[Array, Array]:
+    def nearest(self, rows: Rows, costs: AnyCosts) -> tuple[Array, Array]:
+        if isinstance(costs, ShapedCosts):
+            return shapes.nearest(as_table(rows), costs)
         return self._nearest(rows, costs, None)
 
     def accumulate(self, rows: Rows, labels: Array, k: int, layout: Layout) -> Array:
+        if isinstance(layout, ShapedLayout):
+            return shapes.accumulate(as_table(rows), labels, k, layout)
         table, labels, tallies = as_table(rows), plain(labels), ThreadTallies(k, layout)
         share_rows(
             len(rows),
@@ -77,7 +87,9 @@ class NumpyBackend(Backend):
         )
         return tallies.total()
 
-    def assign(self, rows: Rows, costs: Costs, layout: Layout, memo: Memo) -> Totals:
+    def assign(self, rows: Rows, costs: AnyCosts, layout: Layout, memo: Memo) -> Totals:
+        if isinstance(costs, ShapedCosts):
+            return Totals(shapes.assign(as_table(rows), costs, memo), np.zeros((), np.int64))
         last, memo.state = memo.state, None  # an interrupted pass leaves nothing behind
         if last is None or last.tallies.k != costs.k:
             last = LastPass(
@@ -98,7 +110,9 @@ class NumpyBackend(Backend):
         memo.state = LastPass(labels, tallies, moved, costs, bounds)
         return Totals(tallies.total(), np.array(shared_cost, np.int64))
 
-    def label(self, rows: Rows, costs: Costs, memo: Memo) -> Array:
+    def label(self, rows: Rows, costs: AnyCosts, memo: Memo) -> Array:
+        if isinstance(costs, ShapedCosts):
+            return self.nearest(rows, costs)[0]
         if isinstance(last := memo.state, LastPass) and last.costs and _same(last.costs, costs):
             return last.labels.copy()
         return self._nearest(rows, costs, Screen.of(rows, costs))[0]

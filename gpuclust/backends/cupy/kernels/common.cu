@@ -77,3 +77,44 @@ template <class Code> struct Rows {
   Index n_rows;
   int n_numeric, n_categorical;
 };
+
+// A block gathers the first `private_cells` of each cluster's line in shared memory, and the rest, if any,
+// goes straight to global memory.
+struct Tally {
+  Fixed* cells;
+  const double* units;
+  int k, width, private_cells, private_words;
+};
+
+// One cluster's line of a block's tally. Shared memory adds 32-bit words natively, and 64-bit ones only in a
+// compare-and-swap loop, so a cell is a low word and a high word. Without weights, the cells that count rows
+// have no high word, and count in ones.
+template <bool Weighted, bool AllPrivate> struct TallyLine {
+  Fixed* cells;
+  unsigned *low, *high;
+  int private_cells;
+
+  __device__ __forceinline__ TallyLine(const Tally& tally, unsigned* words, int cluster, int first_sum)
+      : cells(tally.cells + Index(cluster) * tally.width),
+        low(words + cluster * tally.private_words),
+        high(low + tally.private_cells - (Weighted ? 0 : first_sum)),
+        private_cells(tally.private_cells) {}
+
+  __device__ __forceinline__ bool is_private(int cell) const { return AllPrivate || cell < private_cells; }
+
+  __device__ __forceinline__ void add(int cell, Fixed term) const {
+    if (!is_private(cell)) return void(atomicAdd(cells + cell, term));
+    unsigned low_term = term, before = atomicAdd(low + cell, low_term);
+    unsigned carry = before + low_term < before;
+    atomicAdd(high + cell, unsigned(term >> 32) + carry);
+  }
+
+  __device__ __forceinline__ void add_weight(int cell, Fixed weight, int sign) const {
+    if (Weighted || !is_private(cell)) return add(cell, weight);
+    atomicAdd(low + cell, unsigned(sign));
+  }
+};
+
+struct Sections {
+  Index n_shaped, n_features, n_levels, counts, moments, products, both_missing, beside_missing;
+};

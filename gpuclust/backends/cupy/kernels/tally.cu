@@ -1,42 +1,5 @@
 // The clusters' fixed-point totals. Integer sums are exact, so the order of the atomic adds changes nothing.
 
-// A block gathers the first `private_cells` of each cluster's line in shared memory, and the rest, if any,
-// goes straight to global memory.
-struct Tally {
-  Fixed* cells;
-  const double* units;
-  int k, width, private_cells, private_words;
-};
-
-// One cluster's line of a block's tally. Shared memory adds 32-bit words natively, and 64-bit ones only in a
-// compare-and-swap loop, so a cell is a low word and a high word. Without weights, the cells that count rows
-// have no high word, and count in ones.
-template <bool Weighted, bool AllPrivate> struct Line {
-  Fixed* cells;
-  unsigned *low, *high;
-  int private_cells;
-
-  __device__ __forceinline__ Line(const Tally& tally, unsigned* words, int cluster, int first_sum)
-      : cells(tally.cells + Index(cluster) * tally.width),
-        low(words + cluster * tally.private_words),
-        high(low + tally.private_cells - (Weighted ? 0 : first_sum)),
-        private_cells(tally.private_cells) {}
-
-  __device__ __forceinline__ bool is_private(int cell) const { return AllPrivate || cell < private_cells; }
-
-  __device__ __forceinline__ void add(int cell, Fixed term) const {
-    if (!is_private(cell)) return void(atomicAdd(cells + cell, term));
-    unsigned low_term = term, before = atomicAdd(low + cell, low_term);
-    unsigned carry = before + low_term < before;
-    atomicAdd(high + cell, unsigned(term >> 32) + carry);
-  }
-
-  __device__ __forceinline__ void add_weight(int cell, Fixed weight, int sign) const {
-    if (Weighted || !is_private(cell)) return add(cell, weight);
-    atomicAdd(low + cell, unsigned(sign));
-  }
-};
-
 // Moves each row whose label changed to its new cluster, and reads no other. Without `old_labels`, adds all.
 template <class Code, bool Weighted, bool AllPrivate> __global__ void __launch_bounds__(THREADS, 3)
     move_rows(Rows<Code> rows, const int* labels, const int* old_labels, Tally tally) {
@@ -52,7 +15,7 @@ template <class Code, bool Weighted, bool AllPrivate> __global__ void __launch_b
     // Rounding is symmetric, so a row of negative weight takes out just what the row put in.
 #pragma unroll 1
     for (int sign = old_labels ? -1 : 1; sign <= 1; sign += 2) {
-      Line<Weighted, AllPrivate> line(tally, words, sign > 0 ? to : from, sums);
+      TallyLine<Weighted, AllPrivate> line(tally, words, sign > 0 ? to : from, sums);
       double weight = sign * (Weighted ? rows.weights[row] : 1.0);
       Fixed fixed_weight = __double2ll_rn(weight * tally.units[0]);
       line.add_weight(0, fixed_weight, sign);
@@ -69,7 +32,7 @@ template <class Code, bool Weighted, bool AllPrivate> __global__ void __launch_b
 
   Fixed one_row = __double2ll_rn(tally.units[0]);
   for (int index = threadIdx.x; index < tally.k * tally.private_cells; index += THREADS) {
-    Line<Weighted, AllPrivate> line(tally, words, index / tally.private_cells, sums);
+    TallyLine<Weighted, AllPrivate> line(tally, words, index / tally.private_cells, sums);
     int cell = index % tally.private_cells;
     bool has_high_word = Weighted || (cell >= sums && cell < counts);
     Fixed total =

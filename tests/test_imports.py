@@ -12,7 +12,10 @@ import gpuclust
 
 PACKAGE = Path(gpuclust.__file__).parent
 BASICS = {"errors", "hashing", "limits", "progress", "threads", "__version__"}
-CONTRACT = {"backends.arrays", "backends.contract", "backends.fused", "backends.partitions", "backends.seeds"}
+CONTRACT = {
+    f"backends.{name}"
+    for name in ("arrays", "contract", "fused", "partitions", "seeds", "shape_contract", "shapes")
+}
 MAY_IMPORT = {
     "backends": set(),
     "core": CONTRACT,

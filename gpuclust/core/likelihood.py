@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 from gpuclust.backends.arrays import Array, Totals
 from gpuclust.backends.fused import Outcome, Update
 from gpuclust.backends.partitions import Partitions
-from gpuclust.backends.selection import cpu_backend
 from gpuclust.backends.shape_contract import total_costs
 from gpuclust.backends.shapes import Prior, ShapedCosts, ShapedLayout
 from gpuclust.core import tasks
@@ -168,7 +167,6 @@ class Likelihood(Measure):
     def _fit(self, clusters: Statistics, level: Statistics) -> ShapedCosts:
         values, backend = self.here(clusters).values, self.columns.backend
         pooled = values if level is clusters else self.here(level).values
-        backend = cpu_backend() if self.columns is self.columns.host else backend  # its kernel is far quicker
         return backend.fit_shapes(values, pooled, self.layout, self.prior)
 
 

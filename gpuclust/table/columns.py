@@ -71,7 +71,9 @@ class Column:
             and all(type(level) is int and 0 <= level < len(levels) for _, level in levels.aliases)
         ):
             return False
-        sound_scaler = scaler is None or (all(map(math.isfinite, astuple(scaler))) and scaler.spread > 0)
+        sound_scaler = scaler is None or (
+            all(map(math.isfinite, (*astuple(scaler)[:-1], *scaler.deciles))) and scaler.spread > 0
+        )
         return sound_scaler and isinstance(self.format if levels is None else levels.format, Format)
 
     def cells(self, table: Table, positions: Positions | None = None) -> Cells:

@@ -130,7 +130,7 @@ def encode_table(
     scalers = [feature.scaler for feature in numeric if feature.scaler]
     offsets = [int(each.origin) if abs(each.origin) >= LONG_INTEGER else 0 for each in scalers]
     blocks = blocks_of(table, sources, offsets, LINE_COLUMNS)
-    parameters = xp.asarray(np.array(list(map(_parameters, scalers, offsets))).reshape(-1, 7).T.copy())
+    parameters = xp.asarray(np.array(list(map(_parameters, scalers, offsets))).reshape(-1, 9).T.copy())
     numbers = xp.empty((table.n_rows, len(numeric)), np.float32, order)
 
     cells = map_table(lambda feature: feature.cells(table, positions), categorical, table)
@@ -184,7 +184,14 @@ def _parameters(scaler: Scaler, offset: int) -> tuple[float, ...]:
     """A column of `standardize`'s parameters."""
     margin = FAR_RANGES * (scaler.most - scaler.least) or np.inf
     limits = scaler.low, scaler.high, scaler.least - margin, scaler.most + margin
-    return float(scaler.origin - offset), scaler.centre, 1 / scaler.spread, *limits
+    return (
+        float(scaler.origin - offset),
+        scaler.centre,
+        1 / scaler.spread,
+        *limits,
+        scaler.knee and 1 / scaler.knee,
+        scaler.soft,
+    )
 
 
 def _number_counts(feature: Column, sums: list[float], unreadable: int, compared: int) -> Counts:

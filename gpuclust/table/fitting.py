@@ -30,7 +30,7 @@ from gpuclust.table.frames import Table, as_table, check_weights
 from gpuclust.table.kinds import CHOSEN, NEAR_COPY, Guess, Rules, Unscaled
 from gpuclust.table.matrices import Summary
 from gpuclust.table.options import ColumnOptions
-from gpuclust.table.scaling import fit_scalers
+from gpuclust.table.scaling import Range, fit_scalers
 from gpuclust.table.schema import Schema
 from gpuclust.table.survey import Questions, Survey, survey_table
 from gpuclust.table.values import Floats, to_host
@@ -104,19 +104,15 @@ class Plan:
         return schema
 
     def _numeric(self, survey: Survey) -> dict[Hashable, Column]:
-        (numeric, lines, _), scale = self._features, self.rules.options.scale
-        names: list[Hashable] = [None] * len(self.sampled)
-        for line, feature in zip(lines, numeric, strict=True):
-            names[line] = feature.name
-        summary = np.array(self.sampled.summary(moments=self.exhaustive and scale != "robust"))
+        (numeric, lines, _), options = self._features, self.rules.options
+        summary = np.array(self.sampled.summary(moments=self.exhaustive and options.scale != "robust"))
         if not self.exhaustive:
             summary[:, lines] = survey.summary
-        scalers = fit_scalers(self.sampled, Summary(*summary), names, scale, survey.weightless)
+        ranges = {line: (each.name, each.range) for line, each in zip(lines, numeric, strict=True)}
+        scalers = fit_scalers(self.sampled, Summary(*summary), ranges, options, survey.weightless)
         return {
-            each.name: each.column(
-                format=each.format, scaler=scalers[line], bound=scalers[line].bound(survey.weightless)
-            )
-            for line, each in zip(lines, numeric, strict=True)
+            each.name: each.column(format=each.format, scaler=scaler, bound=scaler.bound(survey.weightless))
+            for each, scaler in zip(numeric, scalers.values(), strict=True)
         }
 
     def _tallied(self, survey: Survey) -> dict[Hashable, Column]:
@@ -124,11 +120,10 @@ class Plan:
         columns = {each.name: each for each in decided if isinstance(each, Column)}
         if unscaled := [each for each in decided if isinstance(each, Unscaled)]:
             drafts, numbers, weights = zip(*unscaled, strict=True)
-            found, names = Distributions.of(numbers, weights), [draft.name for draft in drafts]
-            scalers = fit_scalers(
-                found, found.summary(True), names, self.rules.options.scale, survey.weightless
-            )
-            for draft, scaler in zip(drafts, scalers, strict=True):
+            found = Distributions.of(numbers, weights)
+            ranges = {line: (draft.name, Range.OPEN) for line, draft in enumerate(drafts)}
+            scalers = fit_scalers(found, found.summary(True), ranges, self.rules.options, survey.weightless)
+            for draft, scaler in zip(drafts, scalers.values(), strict=True):
                 if draft.levels is not None:  # new rows may have any rank
                     scaler = replace(scaler, least=scaler.place(0), most=scaler.place(len(draft.levels) - 1))
                 bound = scaler.bound(survey.weightless and draft.levels is None)

@@ -14,6 +14,7 @@ from gpuclust.table.formats import PROBE, WORDS, Conventions, Detection, Format,
 from gpuclust.table.identifiers import identifier_reason, is_free_text, surely_free_text
 from gpuclust.table.levels import MANY_LEVELS, UNSEEN, Levels, find_levels, keys_of
 from gpuclust.table.options import ColumnOptions, Declaration, listed
+from gpuclust.table.scaling import Range
 from gpuclust.table.survey import Survey, Tally
 from gpuclust.table.values import Cells, Floats, Labels, Numbers, spell_all
 
@@ -40,6 +41,7 @@ class Guess:
     reason: str = CHOSEN
     format: Format = WORDS
     line: int | None = None
+    range: Range = Range.OPEN
     counted: bool = True
     order: tuple[Any, ...] | None = None
     parts: list["Guess"] | None = None
@@ -105,6 +107,7 @@ class Rules:
         if guessing and (reason := identifier_reason(guess.name, found, line, self.n_rows)):
             return guess.settle("ignored", reason)
         guess.kind, guess.reason, guess.line = known.kind, CHOSEN if declared else known.described(), line
+        guess.range = Range.OPEN if known.form == "date" else Range.AMOUNT
         if not declared and known.pattern == "," and not found.whole[line]:
             guess.reason += " with a decimal comma"
         return None
@@ -173,7 +176,7 @@ class Rules:
             guess.format,
             fold=options.drop_on_guess,
             pool=guessing and guess.counted,
-            complete=options.missing == "complete",
+            missing=options.missing,
         )
         if guess.declared.kind is None and levels.n_values <= 2:
             reason = ("no values", "one value", "two values")[levels.n_values]

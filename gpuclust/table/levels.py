@@ -113,14 +113,14 @@ def keys_of(values: list[Any], format: Format, unknown_is_missing: bool = False)
 
 
 def find_levels(
-    tally: dict[Any, float], format: Format, *, fold: bool, pool: bool, complete: bool
+    tally: dict[Any, float], format: Format, *, fold: bool, pool: bool, missing: str
 ) -> tuple[Levels, list[str]]:
     """Levels in order of first appearance, and remarks on what was merged.
 
-    `tally` holds each different value's weight, which only `pool` needs. With `complete`, missing cells
-    get no level.
+    `tally` holds each different value's weight, which only `pool` needs. `missing` is as in
+    `ColumnOptions`.
     """
-    values = list(tally)
+    values, complete = list(tally), missing == "complete"
     keys = keys_of(values, format, complete)
     merged = _case_variants(keys) if fold else {}
     remarks = []
@@ -129,7 +129,7 @@ def find_levels(
         remarks.append(f"case is ignored, so {first!r} and {variant!r} are one level")
     labels: dict[Hashable, Any] = {}
     for key, value in zip(keys, values, strict=True):
-        if key not in labels and key not in merged and not (complete and key is None):
+        if key not in labels and key not in merged and (key is not None or missing == "level"):
             labels[key] = None if key is None else value.strip() if isinstance(value, str) else value
     rare: dict[Hashable, Any] = {}
     if pool and len(labels) > MANY_LEVELS:

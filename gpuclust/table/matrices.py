@@ -6,6 +6,7 @@ Both work on a matrix, where it is. `Block` presents any numeric columns as one,
 import math
 from collections.abc import Callable, Sequence
 from itertools import pairwise
+from types import ModuleType
 from typing import NamedTuple
 
 import numpy as np
@@ -15,8 +16,12 @@ from gpuclust.table.frames import Table, array_module
 from gpuclust.table.values import Floats, Numbers, to_host
 from gpuclust.threads import map_in_threads
 
+WILD = 2.0**50  # no encoded number is larger, so that float32 can add up the squares of any row
+
 TILE_CELLS = 2**17  # they stay in the cache from one step to the next
+TILE_ROWS = 2**11  # or the work on each column would not pay for its set-up
 DEVICE_TILE_CELLS = 2**25
+KERNEL_CELLS = 2**15
 LINE_COLUMNS = 16  # float32 numbers in a cache line
 THREADED_CELLS = 2**18  # below this, threads only wait for each other
 
@@ -37,6 +42,8 @@ class Summary(NamedTuple):
 
 def summarize(matrix: Array, weights: Array | None, frame: Array | None) -> Array:
     """The lines of a `Summary` of the finite cells. The sums are 0 without `frame`, an origin and a unit."""
+    if weights is None and (kernels := _kernels_for(matrix)):
+        return kernels.summarize(matrix, frame)
     xp, matrix = array_module(matrix), _by_column_if_narrow(matrix)
     lines = xp.zeros((5, matrix.shape[1]))
     lines[0], lines[1] = matrix.min(axis=0), matrix.max(axis=0)
@@ -58,35 +65,52 @@ def standardize(matrix: Array, parameters: Array, out: Array, clipped_rows: Arra
 
     Parameters
     ----------
-    parameters : (7, columns)
-        Origin, centre, 1 / spread, the limits, and the range outside which a scaled number is far.
+    parameters : (9, columns)
+        Origin, centre, 1 / spread, the two limits, the range outside which a scaled number is far,
+        1 / knee or 0, and 1 if the limits are soft.
     compare : whether the last three results are wanted.
 
     Returns
     -------
     (6, columns) : the missing, infinite, clipped and far cells, then the sum and the sum of squares.
     """
+    if (kernels := _kernels_for(matrix, out)) and not parameters[7:].any():
+        return kernels.standardize(matrix, parameters, out, clipped_rows, compare)
     xp, matrix = array_module(matrix), _by_column_if_narrow(matrix)
-    origin, centre, factor, low, high, near_low, near_high = parameters
+    origin, centre, factor, low, high, near_low, near_high, bend, soft = parameters
     counts = xp.zeros((6, matrix.shape[1]))
     scaled = matrix - origin
     if not (complete := bool(xp.isfinite(scaled.sum()))):
         absent = ~xp.isfinite(matrix)
         counts[0], counts[1] = _count(absent), _count(xp.isinf(matrix))
         scaled = xp.where(absent, np.nan, scaled)
+    if len(bent := xp.flatnonzero(bend)):
+        scaled[:, bent] = xp.arcsinh(scaled[:, bent] * bend[bent])
     scaled -= centre
     scaled *= factor
     if compare:
         counts[3] = _count((scaled < near_low) | (scaled > near_high))
     if (clipped := (scaled < low) | (scaled > high)).any():
+        if soft.any():
+            rows, columns = xp.nonzero(clipped & (soft > 0))
+            clipped[rows, columns], beyond = False, scaled[rows, columns]
         clipped_rows |= clipped.any(axis=1)
         counts[2] = _count(clipped)
         xp.minimum(xp.maximum(scaled, low, out=scaled), high, out=scaled)
+        if soft.any():
+            scaled[rows, columns] = compress(beyond, low[columns], high[columns])
     copy_columns(scaled, out)
     if compare:
         known = scaled if complete else xp.where(xp.isnan(scaled), 0.0, scaled)
         counts[4], counts[5] = known.sum(axis=0), (known * known).sum(axis=0)
     return counts
+
+
+def compress(scaled: Array, low: Array, high: Array) -> Array:
+    """Beyond its limits a number grows only by the logarithm of its excess."""
+    xp = array_module(scaled)
+    within = xp.minimum(xp.maximum(scaled, low), high)
+    return within + xp.copysign(xp.log1p(xp.minimum(xp.abs(scaled - within), WILD)), scaled - within)
 
 
 class Block:
@@ -155,7 +179,11 @@ def summarize_blocks(
 def tiles(table: Table, blocks: Sequence[Block]) -> list[slice]:
     """Equal stretches of rows, an even number of them so that threads finish together."""
     width = max([4, *(block.columns.stop - block.columns.start for block in blocks)])
-    longest = (TILE_CELLS if table.xp is np else DEVICE_TILE_CELLS) // width
+    longest = (
+        max(TILE_CELLS // width, min(TILE_ROWS, 2**22 // width))
+        if table.xp is np
+        else DEVICE_TILE_CELLS // width
+    )
     count = min(table.n_rows, 1) if table.n_rows <= longest else 2 * math.ceil(table.n_rows / longest / 2)
     return [slice(*ends) for ends in pairwise(table.n_rows * at // max(count, 1) for at in range(count + 1))]
 
@@ -175,6 +203,20 @@ def copy_columns(matrix: Array, out: Array) -> None:
             out[:, column] = values
     else:
         out[...] = matrix
+
+
+def _kernels_for(*matrices: Array) -> ModuleType | None:
+    """Compiled loops do in one pass what array code does in several, but take a moment to load."""
+    if not all(
+        isinstance(each, np.ndarray) and each.flags.c_contiguous and each.dtype.kind == "f"
+        for each in matrices
+    ):
+        return None
+    if matrices[0].size < KERNEL_CELLS or matrices[0].shape[1] < 2:
+        return None
+    from gpuclust.backends.numpy import scaling
+
+    return scaling
 
 
 def _is_narrow(matrix: Array) -> bool:

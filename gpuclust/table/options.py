@@ -11,7 +11,7 @@ from gpuclust.errors import Argument, InputError
 
 _CHOICES: dict[str, tuple[str | None, ...]] = {
     "scale": ("robust", "zscore", "minmax", None),
-    "missing": ("level", "complete"),
+    "missing": ("skip", "level", "complete"),
     "decimal": (".", ",", None),
 }
 
@@ -34,11 +34,13 @@ class ColumnOptions:
         `ordinal` may also map names to their values, lowest first.
     column_weights : a mapping from names or positions, or one weight for each input column.
     scale : "robust", "zscore", "minmax" or None.
-    missing : "level" makes a missing category a level; "complete" gives it no level.
+    missing : "level" makes a missing category a level. "skip" and "complete" give it none, and
+        "complete" also takes "?" among words as missing.
     drop_on_guess : False ignores no column unasked, folds no case and pools no levels.
     all_categorical : every column that is not ignored is a category.
     seed : picks the sample of rows.
     order_free : the same rows, in any order or each as often, give the same schema.
+    straighten : the robust scale bends skewed columns, and compresses far values in place of clipping them.
     decimal : the decimal mark of numbers in text, "." or ",". None finds it.
     date_format : the `strptime` format of dates in text. None finds it.
     """
@@ -54,6 +56,7 @@ class ColumnOptions:
     all_categorical: bool = False
     seed: int = 0
     order_free: bool = False
+    straighten: bool = False
     decimal: str | None = None
     date_format: str | None = None
 

@@ -1,7 +1,10 @@
 """How a numeric column's values become encoded numbers, and how that is fitted."""
 
-from collections.abc import Hashable, Sequence
+import math
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
+from enum import IntEnum
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,17 +12,22 @@ from numpy.typing import NDArray
 
 from gpuclust.errors import InputError
 from gpuclust.table.distributions import Distributions
-from gpuclust.table.matrices import TILE_CELLS, Summary
+from gpuclust.table.matrices import TILE_CELLS, WILD, Summary, compress
+from gpuclust.table.options import ColumnOptions
 from gpuclust.table.values import Floats
 from gpuclust.threads import map_in_threads
 
-WILD = 2.0**50  # no encoded number is larger, so that float32 can add up the squares of any row
 FAR_FROM_ZERO = 2.0**20  # spreads, past which a column is measured from one of its own values
 WEIGHTLESS_REACH = 2.0**10  # times the training range; any further would cost the totals precision
 
 TAIL = 0.01
 CLIP = 3.0
 FEW_ROWS = 10  # from here on at least one row is winsorised at each end, or one typo would set the scale
+
+SOFT_LIMIT = 4.0
+SKEWED = 1.0  # a column that is more skewed than this is bent,
+STRAIGHTER = 0.6  # if that leaves less than this share of its skew
+SKEW_TAIL = 0.001  # which is measured without the highest values, so that a typo decides nothing
 
 # A distant group is spared from clipping. It needs this many rows, this share, and a gap of this many sd.
 GROUP_ROWS = 5
@@ -30,16 +38,28 @@ WIDTH_A_ROW, MOST_WIDTH = 0.07, 0.75
 # In a heavy tail, n rows all lie r times as far out as the one before with a chance near r^(-3n).
 TAIL_SURPRISE = 3.5  # the least n log r
 
+_DECILES = np.arange(1, 10)[:, None] / 10
+
+
+class Range(IntEnum):
+    """What the robust scale may do about a column's far values."""
+
+    BOUNDED = 0  # nothing: no value of a rating is a slip
+    OPEN = 1  # limit them
+    AMOUNT = 2  # limit them, and straighten a long tail
+
 
 @dataclass(frozen=True)
 class Scaler:
-    """x is encoded as ``clip((x - origin - centre) / spread, low, high)``.
+    """x is encoded as ``clip((u - centre) / spread, low, high)``, where u is ``x - origin``.
 
     Attributes
     ----------
     origin : 0, or a typical value if the column is so far from 0 that `centre` would lose digits.
     least, most : the range of the training values, encoded but not clipped.
-    mean, sd : of the encoded sample, to notice drift.
+    mean, sd, deciles : of the encoded sample, to notice drift.
+    knee : if not 0, u is ``asinh(x / knee)``, which is straight below the knee and a logarithm above.
+    soft : whether a number beyond a limit keeps ``log(1 + excess)`` of its excess.
     """
 
     origin: float
@@ -51,118 +71,197 @@ class Scaler:
     most: float = 0.0
     mean: float = 0.0
     sd: float = 1.0
+    knee: float = 0.0
+    soft: bool = False
+    deciles: tuple[float, ...] = ()
 
     def place(self, value: float) -> float:
         """One value, encoded but not clipped."""
-        return (float(value - self.origin) - self.centre) * (1 / self.spread)
+        bent = math.asinh(value / self.knee) if self.knee else float(value - self.origin)
+        return (bent - self.centre) * (1 / self.spread)
 
     def decode(self, numbers: NDArray[Any]) -> Floats:
-        return float(self.origin) + (numbers.astype(np.float64) * self.spread + self.centre)
+        scaled = numbers.astype(np.float64)
+        if self.soft:
+            excess = scaled - scaled.clip(self.low, self.high)
+            scaled += np.copysign(np.expm1(np.abs(excess)), excess) - excess
+        bent = scaled * self.spread + self.centre
+        return self.knee * np.sinh(bent) if self.knee else float(self.origin) + bent
 
     def bound(self, weightless: bool = False) -> float:
         """An upper bound on the size of the encoded training numbers, which float32 may round up."""
         least, most = (-WILD, WILD) if weightless else (self.least, self.most)
-        return max(-max(least, self.low), min(most, self.high), 0.0) * (1 + 2.0**-20)
+        reach = max(-max(least, self.low), min(most, self.high), 0.0)
+        return (reach + self.soft * math.log1p(max(-least, most, reach) - reach)) * (1 + 2.0**-20)
 
 
 def fit_scalers(
     found: Distributions,
     summary: Summary,
-    names: Sequence[Hashable | None],
-    scale: str | None,
+    ranges: Mapping[int, tuple[Hashable, Range]],
+    options: ColumnOptions,
     weightless: bool,
-) -> list[Scaler]:
-    """A scaler for each distribution; those without a name are of no interest.
+) -> dict[int, Scaler]:
+    """A scaler for each line in `ranges`, which gives its column's name too.
 
     The robust scale comes from the distributions, and the others from the `summary` of all rows.
     `weightless` rows were not surveyed and may hold anything, so they get limits to stay within.
     """
-    if not len(found):
-        return []
+    if not ranges:
+        return {}
+    scale, kinds = options.scale, np.zeros(len(found), int)
+    kinds[list(ranges)] = [kind for _, kind in ranges.values()]
+    straighten = options.straighten and scale == "robust"
     with np.errstate(all="ignore"):
-        width, unit = summary.high - summary.low, found.frame[1]
+        width, knee = summary.high - summary.low, np.zeros(len(found))
+        if straighten:
+            found, summary, knee = _straightened(found, summary, kinds == Range.AMOUNT)
+        unit, soft = found.frame[1], straighten & (kinds != Range.BOUNDED)
         plain = None if scale == "robust" else _plain_scale(summary, found.frame[2], scale) / unit
         step = max(1, TILE_CELLS // 2 // found.sorted.shape[1])
         chunks = [slice(start, start + step) for start in range(0, len(found), step)]
-        fitted = np.concatenate(map_in_threads(lambda lines: _fit(found, lines, plain), chunks), axis=1)
+        fitted = np.concatenate(
+            map_in_threads(partial(_fit, found, plain, kinds, straighten), chunks), axis=1
+        )
         fitted[:2] *= unit
         constant = ~(width > 0)
-        fitted[:, constant] = [[0.0], [1.0], [-WILD], [WILD], [0.0], [0.0]]
-        centre, spread, low, high, mean, sd = fitted
+        if (unseen := constant | (fitted[1] == 0)).any():  # the sample has one value at most
+            fitted[:, unseen] = 0.0
+            fitted[1:4, unseen] = (
+                np.where(constant, 1.0, width)[unseen],
+                *np.outer([-WILD, WILD], unseen[unseen]),
+            )
+        centre, spread, low, high, mean, sd = fitted[:6]
         unfit = ~((spread > 1e-307) & (spread < np.inf))
         unsquarable = ~constant & ~((width > 1 / WILD) & (width < WILD)) & (scale is None)
-        for line in np.flatnonzero(unfit | unsquarable).tolist():
-            if (name := names[line]) is not None:
-                cause = f"{width[line]:.3g}, which float32 cannot square; use another scale"
-                cause = "more, or less, than float64 can scale; rescale it" if unfit[line] else cause
-                raise InputError(f"column {name!r} spans {cause}", column=name)
+        for line in filter(ranges.__contains__, np.flatnonzero(unfit | unsquarable).tolist()):
+            cause = f"{width[line]:.3g}, which float32 cannot square; use another scale"
+            cause = "more, or less, than float64 can scale; rescale it" if unfit[line] else cause
+            raise InputError(f"column {ranges[line][0]!r} spans {cause}", column=ranges[line][0])
         middle = np.where(width == 0, summary.low, found.frame[0])
         far = np.abs(middle) > FAR_FROM_ZERO * np.where(constant, spread, np.minimum(spread, width))
-        far &= np.equal(found.offsets, 0)
+        far &= np.equal(found.offsets, 0) & (knee == 0)
         origin, centre = middle * far, np.where(far, centre, middle + centre)
         ends = np.where(width >= 0, (np.array(summary[:2]) - origin - centre) * (1 / spread), 0.0)
         least, most = ends.clip(-WILD, WILD)
         if weightless:
             reach = WEIGHTLESS_REACH * np.maximum(np.maximum(-least, most), 1.0)
             low, high = np.maximum(low, -reach), np.minimum(high, reach)
-    lines = np.array([origin, centre, spread, low, high, least, most, mean, sd]).T.tolist()
-    return [
-        Scaler(offset or own or 0, *rest) for offset, (own, *rest) in zip(found.offsets, lines, strict=True)
-    ]
+    fields = np.array([centre, spread, low, high, least, most, mean, sd, knee]).T.tolist()
+    origins, softs, deciles = origin.tolist(), soft.tolist(), fitted[6:].T.tolist()
+    return {
+        line: Scaler(
+            found.offsets[line] or origins[line] or 0, *fields[line], softs[line], tuple(deciles[line])
+        )  # type: ignore[call-arg]
+        for line in ranges
+    }
 
 
-def robust_scale(values: Floats, weights: Floats) -> Floats:
-    """Lines of the mean and sd of values winsorised at 1% and 99%, and of limits 3 sd from that mean.
+def robust_scale(values: Floats, weights: Floats, limited: NDArray[np.bool_], soft: bool = False) -> Floats:
+    """Lines of the mean and sd of values winsorised at 1% and 99%, and of limits in sd from that mean.
 
-    The limits are in sd, and one moves out if a group of rows lies beyond it. Each line of `values` is
-    sorted, and small enough to square. `weights` has as many lines, or one for all.
+    A hard limit moves out if a group of rows lies beyond it. Each line of `values` is sorted, and small
+    enough to square. `weights` has as many lines, or one for all. Lines that are not `limited` get
+    their plain mean and sd.
     """
-    repeats = (weights == np.rint(weights)).all(axis=1, keepdims=True)
-    mean_weight = weights.sum(axis=1, keepdims=True) / np.count_nonzero(weights, axis=1, keepdims=True)
-    rows = weights / np.where(repeats, 1.0, mean_weight)
-    reached = np.cumsum(rows, axis=1)
-    total = reached[:, -1]
-    tail, group = np.maximum(TAIL * total, 1.5 * (total >= FEW_ROWS)), _least_group(total)
-    ranks = np.array([tail, total - tail, 0.25 * total, 0.75 * total, group, total - group + 1])
-    places = np.minimum((reached < ranks[:, :, None]).sum(axis=2), values.shape[1] - 1)
-    first, last, lower, upper, low_group, high_group = values[np.arange(len(values)), places]
+    rows = _as_rows(weights)
+    total = rows.sum(axis=1)
+    tail, group = _tail(total, TAIL), _least_group(total)
+    ranks = [tail, total - tail, 0.25 * total, 0.75 * total, group, total - group + 1]
+    first, last, lower, upper, low_group, high_group = _ranked(values, rows, np.array(ranks))
     # If nearly all values are equal, the tails are all there is.
-    first, last = np.where(first < last, [first, last], [[-np.inf], [np.inf]])[:, :, None]
-    tamed = np.minimum(np.maximum(values, first), last)
-    centre = np.vecdot(tamed, rows) / total
+    first, last = np.where(limited & (first < last), [first, last], [[-np.inf], [np.inf]])[:, :, None]
+    tamed = np.maximum(values, first)
+    centre = np.vecdot(np.minimum(tamed, last, out=tamed), rows) / total
     tamed -= centre[:, None]
     spread = np.sqrt(np.vecdot(np.square(tamed, out=tamed), rows) / total)
 
-    limits = np.full((2, len(values)), CLIP)
+    limits = np.tile(np.where(limited, SOFT_LIMIT if soft else CLIP, WILD), (2, 1))
+    # In a column of mostly one value, any other would pass for a distant group.
+    movable = limited & (lower < upper) & (not soft)
     for limit, side, edge in zip(limits, (-1, 1), (low_group, high_group), strict=True):
-        # In a column of mostly one value, any other would pass for a distant group.
-        lines = np.flatnonzero((lower < upper) & (side * (edge - centre) > CLIP * spread))
-        for line in lines.tolist():
-            own = rows[line % len(rows)]
-            scores = side * (values[line, own > 0] - centre[line]) / spread[line]
-            if scores.max() > CLIP + GROUP_GAP:
-                limit[line] = _upper_limit(scores[::side], own[own > 0][::side])
+        lines = np.flatnonzero(movable & (side * (edge - centre) > CLIP * spread))
+        if not len(lines):
+            continue
+        scores = (side * (values[lines] - centre[lines, None]) / spread[lines, None])[:, ::side]
+        inside = scores <= (side * (edge - centre) / spread)[lines, None]
+        gaps = (np.diff(scores) > GROUP_GAP) & (scores[:, 1:] > CLIP) & inside[:, :-1]
+        for at in np.flatnonzero(gaps.any(axis=1)).tolist():
+            own = rows[lines[at] % len(rows), ::side]
+            limit[lines[at]] = _upper_limit(scores[at, own > 0], own[own > 0])
     return np.array([centre, spread, -limits[0], limits[1]])
 
 
-def _fit(found: Distributions, lines: slice, plain: Floats | None) -> Floats:
-    """Lines of the centre and spread in typical deviations, the limits, and the encoded mean and sd."""
+def _fit(found: Distributions, plain: Floats | None, kinds: NDArray[Any], soft: bool, lines: slice) -> Floats:
+    """Lines of the centre and spread in typical deviations, the limits, and the encoded mean, sd and deciles."""
     with np.errstate(all="ignore"):
-        values = found.tamed(found.sorted[lines], lines)
-        weights = found.weights if len(found.weights) == 1 else found.weights[lines]
-        fitted = np.empty((6, len(values)))
+        values, weights = found.lines_of(lines)
+        values = found.tamed(values, lines)
+        fitted = np.empty((15, len(values)))
         if plain is None:
-            fitted[:4] = robust_scale(values, weights)
+            fitted[:4] = robust_scale(values, weights, kinds[lines] != Range.BOUNDED, soft)
         else:
             fitted[:2], fitted[2], fitted[3] = plain[:, lines], -WILD, WILD
         centre, spread, low, high = fitted[:4, :, None]
         values -= centre
         values *= 1 / spread
-        np.minimum(np.maximum(values, low, out=values), high, out=values)
-        shares = weights / weights.sum(axis=1, keepdims=True)
-        fitted[4] = np.vecdot(values, shares)
-        fitted[5] = np.sqrt(np.fmax(np.vecdot(np.square(values, out=values), shares) - fitted[4] ** 2, 0.0))
+        if soft:
+            values = compress(values, low, high)
+        else:
+            np.minimum(np.maximum(values, low, out=values), high, out=values)
+        total = weights.sum(axis=1)
+        fitted[6:] = _ranked(values, weights, _DECILES * total).astype(np.float32)
+        fitted[4] = np.vecdot(values, weights) / total
+        squares = np.vecdot(np.square(values, out=values), weights) / total
+        fitted[5] = np.sqrt(np.fmax(squares - fitted[4] ** 2, 0.0))
     return fitted
+
+
+def _straightened(
+    found: Distributions, summary: Summary, amounts: NDArray[np.bool_]
+) -> tuple[Distributions, Summary, Floats]:
+    """With the long-tailed amounts bent, and each column's knee."""
+    values, rows = found.sorted.astype(np.float64), _as_rows(found.weights)
+    total, positive = rows.sum(axis=1), np.vecdot(values > 0, rows)
+    ranks = np.broadcast_arrays(TAIL * total, total - _tail(total, SKEW_TAIL), total - 0.75 * positive)
+    first, last, knee = _ranked(values, rows, np.array(ranks))[:, :, None]
+    values = values.clip(np.minimum(first, 0), last) / knee
+    skew, bent_skew = _skew(values, rows), _skew(np.arcsinh(values), rows)
+    bent = amounts & np.equal(found.offsets, 0) & (first[:, 0] >= 0) & (knee[:, 0] > 0)
+    bent &= (skew > SKEWED) & (np.abs(bent_skew) < STRAIGHTER * skew)
+    knee = np.where(bent, knee[:, 0], 0.0)
+    if not bent.any():
+        return found, summary, knee
+    low, high = np.where(bent, np.arcsinh(summary[:2] / knee), summary[:2])
+    cells = np.where(bent[:, None], np.arcsinh(found.cells / knee[:, None]), found.cells)
+    return Distributions(cells, found.row_weights, found.offsets), summary._replace(low=low, high=high), knee
+
+
+def _skew(values: Floats, rows: Floats) -> Floats:
+    shares = rows / rows.sum(axis=1, keepdims=True)
+    deviations = values - np.vecdot(values, shares)[:, None]
+    squares = deviations * deviations
+    return np.asarray(np.vecdot(squares * deviations, shares) / np.vecdot(squares, shares) ** 1.5)
+
+
+def _as_rows(weights: Floats) -> Floats:
+    """Whole weights count rows. Others only say how rows compare, so their mean is one row."""
+    repeats = (weights == np.rint(weights)).all(axis=1, keepdims=True)
+    if repeats.all():
+        return weights
+    mean = weights.sum(axis=1, keepdims=True) / (weights > 0).sum(axis=1, keepdims=True)
+    return weights / np.where(repeats, 1.0, mean)
+
+
+def _ranked(values: Floats, rows: Floats, ranks: Floats) -> Floats:
+    """For each line of `ranks`, the value in each line of `values` at which that many rows are reached."""
+    reached = np.cumsum(rows, axis=1)
+    places = reached[0].searchsorted(ranks) if len(rows) == 1 else (reached < ranks[:, :, None]).sum(axis=2)
+    return values[np.arange(len(values)), np.minimum(places, values.shape[1] - 1)]
+
+
+def _tail(total: Floats, share: float) -> Floats:
+    return np.maximum(share * total, 1.5 * (total >= FEW_ROWS))
 
 
 def _plain_scale(summary: Summary, unit: Floats, scale: str | None) -> Floats:

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from gpuclust.table.scaling import robust_scale
+from tests.table.helpers import fit
 
 Scale = namedtuple("Scale", "centre spread low high")
 
@@ -11,7 +12,7 @@ Scale = namedtuple("Scale", "centre spread low high")
 def scale_of(*parts, weights=None):
     values = np.sort(np.concatenate(parts))
     weights = np.ones(len(values)) if weights is None else weights
-    centre, spread, low, high = robust_scale(values[None], weights[None])[:, 0]
+    centre, spread, low, high = robust_scale(values[None], weights[None], np.array([True]))[:, 0]
     return Scale(centre, spread, centre + low * spread, centre + high * spread)
 
 
@@ -63,3 +64,21 @@ def test_whole_weights_equal_repeated_values(rng):
 def test_equal_fractional_weights_change_nothing(rng):
     values = np.sort(rng.lognormal(size=40))
     assert scale_of(values, weights=np.full(40, 0.025)) == pytest.approx(scale_of(values))
+
+
+def test_straightening_bends_only_long_tails_and_decodes_back(rng):
+    table = np.c_[rng.lognormal(3, 1, 3000), rng.normal(50, 5, 3000), -rng.lognormal(3, 1, 3000)]
+    table[0, 1] = 1e9
+    fitted = fit(table, straighten=True)
+    assert [column.scaler.knee > 0 for column in fitted.schema.columns] == [True, False, False]
+    assert fitted.notes.clipped_rows == 0
+    assert 20 < fitted.rows.numbers[0, 1] <= fitted.layout.bounds[1] < 25
+    assert (np.abs(fitted.rows.numbers).max(axis=0) <= fitted.layout.bounds).all()
+    np.testing.assert_allclose(fitted.schema.decode(fitted.rows.numbers, fitted.rows.codes), table, rtol=1e-4)
+
+
+@pytest.mark.parametrize("straighten", [False, True])
+def test_deciles_are_encoded_values(rng, straighten):
+    fitted = fit(rng.lognormal(size=(1000, 1)), straighten=straighten)
+    deciles = np.sort(fitted.rows.numbers[:, 0])[99:900:100]
+    np.testing.assert_allclose(fitted.schema.columns[0].scaler.deciles, deciles, atol=1e-6)

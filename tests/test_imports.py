@@ -19,7 +19,7 @@ CONTRACT = {
 MAY_IMPORT = {
     "backends": set(),
     "core": CONTRACT,
-    "table": {"files", *CONTRACT},
+    "table": {"files", "backends.numpy.scaling", *CONTRACT},
     "files": set(),
     "datasets": set(),
     "data": {"backends", "core", "table", "files"},

@@ -7,7 +7,7 @@ on how the rows were split.
 
 import copy
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from functools import partial, reduce
+from functools import reduce
 from itertools import accumulate
 from operator import add
 from typing import Any, NamedTuple, Self
@@ -25,13 +25,12 @@ from gpuclust.data.partitions import PartitionStore, Placement, PortablePartitio
 from gpuclust.errors import Argument, InputError
 from gpuclust.files.batches import join_frames
 from gpuclust.hashing import derive_seed, sample_positions
-from gpuclust.limits import MAX_LEVELS
+from gpuclust.table.encoding import Notes
 from gpuclust.table.fitting import Plan, plan_columns, sample_rows
 from gpuclust.table.frames import Table, as_table, check_weights
-from gpuclust.table.notes import Notes
 from gpuclust.table.options import ColumnOptions
 from gpuclust.table.schema import Schema
-from gpuclust.table.survey import Question, Survey, survey_table
+from gpuclust.table.survey import Questions, Survey, survey_table
 
 type Reader = Iterable[pd.DataFrame]  # consecutive batches, which can be gone through again and again
 type Weigh = Callable[[pd.DataFrame], tuple[pd.DataFrame, Any]]  # a batch to its columns and its weights
@@ -143,7 +142,7 @@ class Batches:
     def fit_schema(self, options: ColumnOptions, admit: Admit = lambda *size: None) -> tuple[Schema, Layout]:
         plan = self._plan(options)
         if len(self.readers) > 1:
-            admit(self.n_rows, sum(guess.sample is not None for guess in plan.guesses))
+            admit(self.n_rows, plan.n_numeric)
         survey = self._survey(plan)
         schema = plan.schema(survey)
         admit(self.n_rows, len(schema.numeric))
@@ -238,9 +237,9 @@ class Batches:
         return rows, None if weights[0] is None else np.concatenate(weights)
 
     def _survey(self, plan: Plan) -> Survey:
-        names = [guess.name for guess in plan.guesses]
-        surveys = self.run("Reading the columns", _survey, dict.fromkeys(self.spans, (plan.questions, names)))
-        return reduce(partial(_join, names), surveys)
+        return reduce(
+            add, self.run("Reading the columns", _survey, dict.fromkeys(self.spans, (plan.questions,)))
+        )
 
 
 def apply_step[Result](
@@ -300,18 +299,8 @@ def _take(batches: Iterable[Batch], positions: Positions, first_row: int) -> lis
     return taken
 
 
-def _survey(batches: Iterable[Batch], questions: Sequence[Question], names: Sequence[Any]) -> Survey:
-    surveys = (survey_table(table, questions, weights) for _, table, weights in batches)
-    return reduce(partial(_join, names), surveys)
-
-
-def _join(names: Sequence[Any], earlier: Survey, later: Survey) -> Survey:
-    """Their sum, unless a column has too many values to keep."""
-    both = earlier + later
-    for name, answer in zip(names, both.answers, strict=True):
-        if len(answer.tally or ()) > MAX_LEVELS:
-            raise InputError(f"column {name!r} has more different values than the limit of {MAX_LEVELS:,}")
-    return both
+def _survey(batches: Iterable[Batch], questions: Questions) -> Survey:
+    return reduce(add, (survey_table(table, questions, weights) for _, table, weights in batches))
 
 
 def _notes(batches: Iterable[Batch], schema: Schema) -> Notes:

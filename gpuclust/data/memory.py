@@ -13,8 +13,8 @@ from gpuclust.backends.partitions import Partition, Partitions
 from gpuclust.backends.selection import place_rows
 from gpuclust.data.batches import Batch, Batches, Positions, RowTask
 from gpuclust.data.partitions import Placement
+from gpuclust.table.encoding import Notes
 from gpuclust.table.frames import array_module
-from gpuclust.table.notes import Notes
 from gpuclust.table.options import ColumnOptions
 from gpuclust.table.schema import Schema
 
@@ -58,7 +58,7 @@ class OneBatch(Batches):
         if len(positions) < size.rows:
             rows = self.xp.asarray(positions)
             rows = self.xp.flatnonzero(weights)[rows] if size.weighted < size.rows else rows
-            table = table.take(rows, [wish.kind != "ignored" for wish in options.wishes(table.names)])
+            table = table.take(rows)
             weights = None if weights is None else weights[rows]
         return table, Backend(self.xp).download(weights)
 

@@ -2,8 +2,8 @@
 
 import math
 import operator
-from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,7 +11,7 @@ import numpy as np
 from gpuclust.backends.arrays import Array, Rows, code_dtype
 from gpuclust.table.columns import Column, Positions
 from gpuclust.table.formats import Conventions, Format
-from gpuclust.table.frames import Table
+from gpuclust.table.frames import Table, array_module
 from gpuclust.table.levels import MISSING, UNSEEN
 from gpuclust.table.matrices import LINE_COLUMNS, blocks_of, copy_columns, map_table, standardize, tiles
 from gpuclust.table.scaling import Scaler
@@ -65,16 +65,23 @@ class Counts(NamedTuple):
 
 @dataclass(frozen=True)
 class Notes:
-    """Counts for each used column, and the number of rows in which a number was clipped."""
+    """Counts for each used column, the rows in which a number was clipped, and those left out as blank."""
 
     columns: Mapping[Hashable, Counts] = field(default_factory=dict)
     clipped_rows: int = 0
+    blank_rows: int = 0
+    blank_weight: float = 0.0
 
     def __add__(self, other: "Notes") -> "Notes":
         columns = dict(self.columns)
         for name, counts in other.columns.items():
             columns[name] = Counts(*map(operator.add, columns.get(name, Counts()), counts))
-        return Notes(columns, self.clipped_rows + other.clipped_rows)
+        return Notes(
+            columns,
+            self.clipped_rows + other.clipped_rows,
+            self.blank_rows + other.blank_rows,
+            self.blank_weight + other.blank_weight,
+        )
 
     @property
     def unseen(self) -> dict[Hashable, int]:
@@ -98,6 +105,8 @@ class Notes:
                 lines.append(
                     f"{line}: {_joined([f'{count:,} in {name!r}' for name, count in counted.items()])}"
                 )
+        if self.blank_rows:
+            lines.append(f"rows with no value in any used column get no cluster: {self.blank_rows:,}")
         if drifted := self.drifted:
             columns = _joined([f"{name!r} ({how})" for name, how in drifted.items()])
             lines.append(f"columns have drifted since training: {columns}")
@@ -120,6 +129,7 @@ def encode_table(
     weights: Array | None,
     *,
     training: bool,
+    skip_blanks: bool,
 ) -> Encoded:
     """Rows of these features, where the table is. New rows may have other formats, and may have drifted."""
     xp, order = table.xp, "C" if table.xp is np else "F"  # as the kernels read them
@@ -135,7 +145,7 @@ def encode_table(
 
     cells = map_table(lambda feature: feature.cells(table, positions), categorical, table)
     found = map_table(lambda each: each.labels.codes, cells, table)
-    lookups, counts = _lookups(categorical, cells, training)
+    lookups, blanks, counts = _lookups(categorical, cells, training)
     codes = xp.empty((table.n_rows, len(cells)), lookups[0].dtype if lookups else code_dtype(0), order)
 
     def fill(rows: slice) -> tuple[Array, Array]:
@@ -156,7 +166,42 @@ def encode_table(
             unreadable = 0 if isinstance(source, int) else source.unreadable
             counts[feature.name] = _number_counts(feature, own, unreadable, 0 if training else table.n_rows)
     notes = Notes(counts, int(sum(clipped_rows for _, clipped_rows in filled)))
-    return Encoded(Rows(numbers, codes, weights, not sums[0].any()), notes)
+    rows = Rows(numbers, codes, weights, not sums[0].any())
+    ticks = [feature.levels is not None and feature.levels.is_tick for feature in categorical]
+    gaps = [*(sums[0] > 0), *(counts[feature.name].missing > 0 for feature in categorical)]
+    if skip_blanks and gaps and all(gaps[len(numeric) + at] for at, tick in enumerate(ticks) if tick):
+        enough = 2 * (sum(gaps) - sum(ticks)) > len(gaps) - sum(ticks) and any(ticks)
+        if enough or all(gaps):
+            marks = (xp.asarray(blank)[own] for blank, own in zip(blanks, found, strict=True))
+            return _without_blanks(
+                rows, notes, marks, ticks, sum(len(each.levels or ()) for each in categorical)
+            )
+    return Encoded(rows, notes)
+
+
+def _without_blanks(
+    rows: Rows, notes: Notes, marks: Iterable[Array], ticks: list[bool], no_level: int
+) -> Encoded:
+    """Rows with no value get weight 0. `marks` are the blank cells of each categorical feature.
+
+    Boxes are no answers in a row that ticks none of them and leaves most other cells blank too.
+    """
+    xp = array_module(rows.numbers)
+    gaps, unticked = xp.isnan(rows.numbers).sum(axis=1), xp.ones(len(rows), np.bool_)
+    for blank, tick in zip(marks, ticks, strict=True):
+        if tick:
+            unticked &= blank
+        else:
+            gaps += blank
+    others = rows.numbers.shape[1] + ticks.count(False)
+    skipped = xp.flatnonzero(unticked & (gaps >= min(others, others // 2 + 1)))
+    for column in np.flatnonzero(ticks).tolist():
+        rows.codes[skipped, column] = no_level
+    if not (count := int(xp.count_nonzero(blank := unticked & (gaps == others)))):
+        return Encoded(rows, notes)
+    weights = xp.ones(len(rows)) if rows.weights is None else rows.weights
+    notes = replace(notes, blank_rows=count, blank_weight=float((weights * blank).sum()))
+    return Encoded(replace(rows, weights=weights * ~blank), notes)
 
 
 def _new_conventions(
@@ -211,15 +256,18 @@ def _number_counts(feature: Column, sums: list[float], unreadable: int, compared
 
 def _lookups(
     features: Sequence[Column], columns: Sequence[Cells], training: bool
-) -> tuple[list[Array], dict[Hashable, Counts]]:
-    """For each feature, the code of each of its values and then of a missing cell; and its counts."""
+) -> tuple[list[Array], list[Array], dict[Hashable, Counts]]:
+    """For each feature, the code of each of its values and then of a missing cell; which are blank; its counts."""
     n_levels = sum(len(feature.levels or ()) for feature in features)
-    lookups, counts, start = [], {}, 0
+    lookups, blanks, counts, start = [], [], {}, 0
     for feature, cells in zip(features, columns, strict=True):
         assert feature.levels is not None
         labels = cells.labels
         levels = feature.levels.find(labels.values)
+        # A box of a set is unticked in more cells than the blank ones.
         blank = levels == levels[-1]
+        blank[:-1] &= not (feature.derivation and feature.levels.is_tick)
+        blanks.append(blank)
         missing, unseen = labels.missing, 0
         if blank[:-1].any() or (not training and UNSEEN in levels):
             cell_counts = labels.counts()
@@ -230,7 +278,7 @@ def _lookups(
         codes = np.where(levels <= MISSING, n_levels, levels + start).astype(code_dtype(n_levels))
         lookups.append(labels.xp.asarray(codes))
         start += len(feature.levels)
-    return lookups, counts
+    return lookups, blanks, counts
 
 
 def _encode_levels(lookups: Sequence[Array], found: Sequence[Array], out: Array, xp: Any) -> None:

@@ -96,7 +96,7 @@ class Plan:
         columns = self.columns(survey)
         if all(column.kind == "ignored" for column in columns):
             columns = _as_one_cluster(columns)
-        schema = Schema(tuple(columns), self.named)
+        schema = Schema(tuple(columns), self.named, self.rules.options.missing == "skip")
         if (n_levels := sum(schema.level_counts)) > MAX_LEVELS:
             raise InputError(f"the table has {n_levels:,} levels, and the limit is {MAX_LEVELS:,}")
         if not any(column.weight for column in schema.used):
@@ -221,14 +221,6 @@ def fit_schema(X: Any, options: ColumnOptions, sample_weight: Any = None) -> Fit
     schema = plan.schema(survey)
     rows, notes = schema.encode(table, weights, training=True)
     return Fitted(schema.noting(notes), schema.layout(survey.total_weight), rows, notes)
-
-
-def inspect_columns(X: Any, options: ColumnOptions) -> Schema:
-    """The schema that a fit would find, also of a table in which no column can be used."""
-    table = as_table(X)
-    plan, survey = _study(table, options, None)
-    schema = Schema(tuple(plan.columns(survey)), table.named)
-    return schema.noting(schema.encode(table, training=True).notes)
 
 
 def _study(table: Table, options: ColumnOptions, weights: Any) -> tuple[Plan, Survey]:

@@ -89,7 +89,7 @@ class Table:
             lines[:, start : start + TRANSPOSED_ROWS] = wanted[start : start + TRANSPOSED_ROWS].T
         return lines
 
-    def take(self, rows: Array, wanted: Any = None) -> "Table":
+    def take(self, rows: Array) -> "Table":
         """These rows, whose positions are sorted."""
         if self.matrix is not None:
             return _of_array(self.matrix[self.xp.asarray(rows)])

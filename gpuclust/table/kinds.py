@@ -47,8 +47,6 @@ class Guess:
     parts: list["Guess"] | None = None
     derivation: Derivation | None = None
 
-    sample = property(lambda self: self.line)  # stop-gap
-
     @property
     def features(self) -> Sequence["Guess"]:
         return () if self.kind == "ignored" else (self,) if self.parts is None else self.parts

@@ -35,6 +35,7 @@ class Levels:
     aliases : further values, each with its level.
     folds_case : whether a new value may match a level in another case.
     unknown_is_missing : whether "?" and "n/a" among words are missing cells.
+    is_tick : whether a blank cell is an unticked box, and so an answer.
     """
 
     format: Format
@@ -42,6 +43,7 @@ class Levels:
     aliases: tuple[tuple[Any, int], ...] = ()
     folds_case: bool = False
     unknown_is_missing: bool = False
+    is_tick: bool = False
 
     reading = property(lambda self: self.format)  # stop-gap
 

@@ -193,7 +193,7 @@ def robust_scale(values: Floats, weights: Floats, limited: NDArray[np.bool_], so
 
 
 def _fit(found: Distributions, plain: Floats | None, kinds: NDArray[Any], soft: bool, lines: slice) -> Floats:
-    """Lines of the centre and spread in typical deviations, the limits, and the encoded mean, sd and deciles."""
+    """Lines of the centre and spread in typical deviations, the limits, then `Scaler.mean` and so on."""
     with np.errstate(all="ignore"):
         values, weights = found.lines_of(lines)
         values = found.tamed(values, lines)

@@ -23,10 +23,14 @@ __all__ = ["Column", "Encoded", "Schema"]
 
 @dataclass(frozen=True)
 class Schema:
-    """Every input column in order, and whether the input had column names."""
+    """Every input column in order, and whether the input had column names.
+
+    With `skips_blanks`, a row that has no value in any used column is encoded with weight 0.
+    """
 
     columns: tuple[Column, ...]
     named: bool
+    skips_blanks: bool = False
 
     @cached_property
     def names(self) -> tuple[Hashable, ...]:
@@ -78,7 +82,7 @@ class Schema:
                         reason += f"; {count:,} {what} {'cell is' if count == 1 else 'cells are'} missing"
                 column = replace(column, reason=reason, missing=counts.missing, clipped=counts.clipped)
             columns.append(column)
-        return Schema(tuple(columns), self.named)
+        return replace(self, columns=tuple(columns))
 
     def describe(self) -> pd.DataFrame:
         """Each column's kind, reason, weight, and numbers of levels and of missing and clipped cells."""
@@ -91,7 +95,15 @@ class Schema:
         """Rows on the training scale, on the device that X is on. `training` skips the check for drift."""
         table = as_table(X)
         positions, weights = self.locate(table), check_weights(sample_weight, table)
-        return encode_table(table, positions, self.numeric, self.categorical, weights, training=training)
+        return encode_table(
+            table,
+            positions,
+            self.numeric,
+            self.categorical,
+            weights,
+            training=training,
+            skip_blanks=self.skips_blanks,
+        )
 
     def cells(self, table: Table, feature: Column) -> Cells:
         """A feature's cells in any table that `encode` takes."""
@@ -131,8 +143,8 @@ class Schema:
 
     def to_dict(self) -> dict[str, Any]:
         """The schema as values that JSON holds exactly."""
-        return {"columns": to_portable(self.columns), "named": self.named}
+        return {"columns": to_portable(self.columns), "named": self.named, "skips_blanks": self.skips_blanks}
 
     @classmethod
     def from_dict(cls, data: Mapping[str, Any]) -> "Schema":
-        return cls(from_portable(data["columns"]), bool(data["named"]))
+        return cls(from_portable(data["columns"]), bool(data["named"]), bool(data.get("skips_blanks")))

@@ -47,7 +47,6 @@ class Survey:
     total_weight: float
     n_rows: int
     weightless: bool
-    answers: tuple[Any, ...] = ()  # stop-gap
 
     def __add__(self, later: "Survey") -> "Survey":
         tallies = {name: dict(tally) for name, tally in self.tallies.items()}
@@ -61,7 +60,6 @@ class Survey:
             self.total_weight + later.total_weight,
             self.n_rows + later.n_rows,
             self.weightless or later.weightless,
-            self.answers,
         )
 
 
@@ -82,7 +80,7 @@ def survey_table(table: Table, questions: Questions, weights: Array | None = Non
         table, blocks_of(table, sources, questions.offsets, 1), weights, questions.frame
     )
     total_weight = float(table.n_rows if weights is None else weights.sum())
-    return Survey(summary, tallies, total_weight, table.n_rows, weightless, (_StopGap,) * len(table.names))
+    return Survey(summary, tallies, total_weight, table.n_rows, weightless)
 
 
 def _tally(cells: Labels, weights: Array | None, counted: bool, name: Hashable) -> Tally:
@@ -99,10 +97,3 @@ def _check_levels(count: int, name: Hashable) -> None:
             f"column {name!r} has {count:,} different values or more, and the limit is {MAX_LEVELS:,} levels",
             column=name,
         )
-
-
-Question = Questions  # stop-gap
-
-
-class _StopGap:
-    tally = None

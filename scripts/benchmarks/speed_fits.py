@@ -12,7 +12,7 @@ from gpuclust.backends.contract import Memo
 from gpuclust.backends.selection import cpu_backend
 from gpuclust.core.measure import Measure
 from gpuclust.core.statistics import Columns, Statistics
-from gpuclust.table.fitting import fit_schema
+from gpuclust.data import fit_rows
 from gpuclust.table.options import ColumnOptions
 from scripts.benchmarks import speed_peers as peers
 from scripts.benchmarks.tables import ADULT_LEVELS, adult_shaped, overlapping_groups
@@ -42,7 +42,7 @@ def like_k_means(k: int, **arguments: object) -> KPrototypes:
 
 def one_pass(setup: Setup) -> Iterator[Line]:
     table, k = adult_shaped(setup.rows(1_000_000)), 32
-    schema, layout, rows, _ = fit_schema(table, ColumnOptions(scale="zscore"))
+    schema, layout, rows, _ = fit_rows(table, ColumnOptions(scale="zscore"))
     backend, columns = cpu_backend(), Columns(layout)
     measure = Measure("frequency", columns, schema.numeric_weights, schema.categorical_weights)
     start = Statistics.of_rows(rows[:k], columns)

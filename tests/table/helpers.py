@@ -3,12 +3,12 @@ import io
 import numpy as np
 import pandas as pd
 
-from gpuclust.table.fitting import fit_schema
+from gpuclust.data import fit_rows
 from gpuclust.table.options import ColumnOptions
 
 
 def fit(table, sample_weight=None, **options):
-    return fit_schema(table, ColumnOptions(**options), sample_weight)
+    return fit_rows(table, ColumnOptions(**options), sample_weight)
 
 
 def fit_column(values, name="x", separator=None, **options):

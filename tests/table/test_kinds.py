@@ -2,8 +2,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from gpuclust.data import batches_of
 from gpuclust.errors import InputError
-from gpuclust.table.fitting import SAMPLE_ROWS, inspect_columns
+from gpuclust.table.fitting import SAMPLE_ROWS
 from gpuclust.table.options import ColumnOptions
 from tests.table.helpers import as_text, assert_same_rows, column_of, fit, fit_column, kinds, mixed_frame
 
@@ -245,7 +246,7 @@ def test_a_table_without_a_usable_column_gives_each_reason():
     frame = mixed_frame()[["customer_id", "email"]]
     with pytest.raises(InputError, match=r"'customer_id': an identifier.*'email': mostly distinct text"):
         fit(frame)
-    assert list(inspect_columns(frame, ColumnOptions()).describe().kind) == ["ignored", "ignored"]
+    assert list(batches_of(frame).inspect(ColumnOptions()).describe().kind) == ["ignored", "ignored"]
 
 
 @pytest.mark.parametrize("as_file", [False, True])

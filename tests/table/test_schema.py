@@ -138,3 +138,13 @@ def test_levels_and_names_of_any_type_survive_json(values):
     assert schema == fitted.schema
     assert schema.encode(frame).rows.codes.tolist() == [[0], [1]]
     assert schema.decode(fitted.rows.numbers, fitted.rows.codes).iloc[:, 0].tolist() == list(values)
+
+
+def test_a_row_without_any_value_is_skipped_but_an_unseen_category_is_a_value():
+    frame = pd.DataFrame({"x": [1, 2, 4, None, None], "word": ["a", "b", None, "?", " "]})
+    fitted = fit(frame, [1, 1, 1, 1, 3], missing="skip")
+    assert fitted.rows.weights.tolist() == [1, 1, 1, 1, 0]
+    assert (fitted.notes.blank_rows, fitted.notes.blank_weight) == (1, 3)
+    assert fitted.schema.columns[1].levels.labels == ("a", "b", "?")
+    assert fitted.schema.encode(frame[4:].assign(word="new")).rows.weights is None
+    assert fit(frame).rows.weights is None

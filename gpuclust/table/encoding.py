@@ -257,7 +257,7 @@ def _number_counts(feature: Column, sums: list[float], unreadable: int, compared
 def _lookups(
     features: Sequence[Column], columns: Sequence[Cells], training: bool
 ) -> tuple[list[Array], list[Array], dict[Hashable, Counts]]:
-    """For each feature, the code of each of its values and then of a missing cell; which are blank; its counts."""
+    """For each feature: the codes of its values and then of a missing cell, which are blank, its counts."""
     n_levels = sum(len(feature.levels or ()) for feature in features)
     lookups, blanks, counts, start = [], [], {}, 0
     for feature, cells in zip(features, columns, strict=True):

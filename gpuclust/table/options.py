@@ -34,7 +34,7 @@ class ColumnOptions:
 
     Attributes
     ----------
-    use, numeric, categorical, ordinal, ignore, outcome : one or several names, positions or patterns with * and ?.
+    use, numeric, categorical, ordinal, ignore, outcome : one or several names, positions or patterns.
         `ordinal` may also map them to their values, lowest first. An `outcome` is ignored.
     column_weights : a mapping from those, or one weight for each input column.
     missing_values : what stands for a missing cell in any column, or a mapping from columns to that.

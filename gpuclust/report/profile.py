@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from gpuclust.backends.arrays import Rows
 from gpuclust.backends.contract import Backend
 from gpuclust.core.statistics import Columns, Statistics
+from gpuclust.data import fit_rows
 from gpuclust.errors import InputError
 from gpuclust.hashing import derive_seed, sample_positions
 from gpuclust.report import text
@@ -25,7 +26,6 @@ from gpuclust.report.contrasts import (
 )
 from gpuclust.report.naming import find_traits, name_clusters
 from gpuclust.report.variation import decisive_note, find_drivers
-from gpuclust.table.fitting import fit_schema
 from gpuclust.table.frames import Table, as_table
 from gpuclust.table.kinds import CHOSEN, NEAR_COPY
 from gpuclust.table.options import ColumnOptions
@@ -260,7 +260,7 @@ def _describing(model: "Model", sample: LabelledRows, options: ColumnOptions) ->
             alone = Table(
                 [table[place]].__getitem__, (table.n_rows, 1), [column.name], separator=table.separator
             )
-            schema, layout, rows, _ = fit_schema(alone, options)
+            schema, layout, rows, _ = fit_rows(alone, options)
         except InputError:  # an ID, free text, or cells that can be read in two ways
             continue
         if layout.n_levels != 1 and layout.n_levels <= max(2, table.n_rows / 2):

@@ -8,7 +8,6 @@ import argparse
 import json
 import os
 import platform
-import re
 import shutil
 import subprocess
 import sys
@@ -19,7 +18,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 ROOT = Path(__file__).resolve().parents[1]
-TOTAL_SECONDS, TIMING_SECONDS = 460, 200
+TOTAL_SECONDS, TIMING_SHARE = 460, 0.5
 SANITIZER_TOOLS = ("memcheck", "racecheck", "initcheck", "synccheck")
 
 
@@ -40,43 +39,28 @@ def run(command, deadline):
         }
 
 
-def run_timing(name, deadline):
+def run_timing(name, most_rows, deadline):
     """Each in a process of its own, so that one that fails or fills the card spoils no other."""
-    result = run([sys.executable, "-m", "scripts.benchmarks.gpu", name], deadline)
+    result = run([sys.executable, "-m", "scripts.benchmarks.gpu", name, str(most_rows)], deadline)
     if result["status"] == "passed":
         result |= json.loads(result.pop("output").splitlines()[-1])
     return result
 
 
-def run_tests(deadline):
+def run_tests(expression, deadline):
     with tempfile.TemporaryDirectory() as folder:
         junit = Path(folder) / "tests.xml"
-        options = ["-q", "--tb=short", "-p", "no:cacheprovider", "--continue-on-collection-errors"]
-        command = [
-            sys.executable,
-            "-m",
-            "pytest",
-            *options,
-            "-m",
-            "gpu",
-            f"--junitxml={junit}",
-            *gpu_test_files(),
-        ]
-        result = run(command, deadline)
+        options = ["-q", "--tb=short", "-p", "no:cacheprovider"]
+        result = run(
+            [sys.executable, "-m", "pytest", *options, "-m", "gpu", "-k", expression, f"--junitxml={junit}"],
+            deadline,
+        )
         if junit.exists():
             counts = ElementTree.parse(junit).find("testsuite").attrib
             result |= {name: int(counts[name]) for name in ("tests", "failures", "errors", "skipped")}
             if result["tests"] == result["skipped"]:
                 result["status"] = "failed"
     return result
-
-
-def gpu_test_files():
-    """Those that use a GPU fixture or mark. The rest may import what a GPU machine lacks, such as Dask."""
-    uses_gpu = re.compile(r"def \w+\([^)]*\b(backend|backend_name|cuda)\b|mark\.gpu")
-    return [
-        str(path) for path in sorted(ROOT.glob("tests/**/test_*.py")) if uses_gpu.search(path.read_text())
-    ]
 
 
 def run_sanitizer(tool, deadline):
@@ -89,15 +73,15 @@ def run_sanitizer(tool, deadline):
     return run([program, *options, *exercise], deadline)
 
 
-def run_checks(start):
+def run_checks(start, options):
     """Yield each check's name and result. The timings have the card to themselves."""
     from scripts.benchmarks.gpu import TIMINGS
 
     for name in TIMINGS:
-        yield name, run_timing(name, start + TIMING_SECONDS)
+        yield name, run_timing(name, options.most_rows, start + TIMING_SHARE * options.seconds)
     with ThreadPoolExecutor(2) as pool:
-        deadline = start + TOTAL_SECONDS
-        futures = {"tests": pool.submit(run_tests, deadline)}
+        deadline = start + options.seconds
+        futures = {"tests": pool.submit(run_tests, options.k, deadline)}
         futures |= {tool: pool.submit(run_sanitizer, tool, deadline) for tool in SANITIZER_TOOLS}
         for name, future in futures.items():
             yield name, future.result()
@@ -109,7 +93,11 @@ def main(arguments=None):
     parser.add_argument(
         "-o", "--output", type=Path, default=Path("results/gpu.json"), help="default: %(default)s"
     )
-    output = parser.parse_args(arguments).output
+    parser.add_argument("--most-rows", type=int, default=10**9, help="shrink the timings to this many rows")
+    parser.add_argument("--seconds", type=float, default=TOTAL_SECONDS, help="default: %(default)s")
+    parser.add_argument("-k", default="", help="run only the tests that match this, as in pytest")
+    options = parser.parse_args(arguments)
+    output = options.output
 
     import gpuclust
     from gpuclust.backends.cupy.probe import describe_device, unavailable_reason
@@ -133,7 +121,7 @@ def main(arguments=None):
     }
     print(report["device"])
     output.parent.mkdir(parents=True, exist_ok=True)
-    for name, result in run_checks(start):
+    for name, result in run_checks(start, options):
         checks[name] = result
         output.write_text(json.dumps(report, indent=2) + "\n")
         print(

@@ -1,4 +1,5 @@
 import os
+import re
 from pathlib import Path
 
 import pytest
@@ -10,6 +11,16 @@ from tests.simulator import driver, simulated_gpu
 driver.install()  # before anything imports CuPy. The machine still has no GPU until a test asks for one.
 
 BACKENDS = ["numpy", pytest.param("cupy", marks=pytest.mark.gpu)]
+USES_A_GPU = re.compile(r"def \w+\([^)]*\b(backend|backend_name|cuda)\b|mark\.gpu")
+
+
+def pytest_ignore_collect(collection_path, config):
+    """``-m gpu`` imports only the files that have such tests: a GPU machine may lack what the others need."""
+    if config.option.markexpr == "gpu":
+        files = collection_path.rglob("test_*.py") if collection_path.is_dir() else [collection_path]
+        if not any(file.suffix == ".py" and USES_A_GPU.search(file.read_text()) for file in files):
+            return True
+    return None
 
 
 @pytest.fixture(autouse=True)

@@ -6,25 +6,29 @@ Times are medians by the host's clock, after a run that compiles, and include la
 import importlib.util
 import json
 import statistics
+import subprocess
 import sys
 import time
+import warnings
 from functools import partial
-from unittest.mock import patch
 
 import numpy as np
 
-from gpuclust import AutoKPrototypes
-from gpuclust.backends import contract
+from gpuclust import AutoKPrototypes, KPrototypes
 from gpuclust.backends.arrays import Groups
 from gpuclust.backends.contract import Backend, Memo
 from gpuclust.backends.cupy.backend import CupyBackend
 from gpuclust.backends.partitions import Partitions
+from gpuclust.backends.selection import GPU
 from gpuclust.core.lloyd import refine
 from gpuclust.core.measure import Measure
 from gpuclust.core.statistics import Columns, Statistics
+from gpuclust.errors import GpuclustWarning
 from gpuclust.hashing import derive_seed, uniform
+from gpuclust.limits import MAX_ENTROPY_ROWS
 from gpuclust.table.fitting import fit_schema
 from gpuclust.table.options import ColumnOptions
+from gpuclust.threads import thread_count
 
 N_NUMERIC, LEVEL_COUNTS = 6, (9, 16, 7, 15, 6, 5, 2, 42)
 KINDS = {
@@ -33,7 +37,7 @@ KINDS = {
 }
 PLANTED_CLUSTERS = 8
 PASSES = 20
-PLAIN_TILE_CELLS = 2**26  # with the contract's own small tiles, the baseline would time its launches
+CROSSOVER_SECONDS = 3  # no larger table is tried once a fit on the CPU takes this long
 
 
 def median_seconds(xp, work, repeats=5):
@@ -102,9 +106,10 @@ def time_pass(backend, n_rows, k=32):
 
 
 def one_hot_pass(xp, points, centres):
+    """Sums over the rows are matrix products: CuPy would give each column of ``sum(axis=0)`` one block."""
     labels = ((centres * centres).sum(axis=1) - 2 * (points @ centres.T)).argmin(axis=1)
-    members = (labels[:, None] == xp.arange(len(centres))).astype(np.float32)
-    return members.T @ points / xp.maximum(members.sum(axis=0), 1)[:, None]
+    members = (xp.arange(len(centres))[:, None] == labels).astype(np.float32)
+    return members @ points / xp.maximum(members @ xp.ones((len(points), 1), np.float32), 1)
 
 
 def flash_kmeans_seconds(xp, one_hot, k):
@@ -136,9 +141,8 @@ def time_block_sums(backend, n_rows, n_groups=8):
     starts = tuple(n_rows * group // n_groups for group in range(n_groups + 1))
     groups, wanted = Groups(points, xp.zeros(n_rows, np.float32), starts), np.ones((n_groups, n_groups), bool)
     ours, plain = (partial(side.kernel_sums, groups, groups, wanted) for side in (backend, Backend(xp)))
-    with patch.object(contract, "TILE_CELLS", PLAIN_TILE_CELLS):
-        np.testing.assert_allclose(ours().get(), plain().get(), rtol=1e-5, atol=1e-4)
-        seconds, plain_seconds = median_seconds(xp, ours), median_seconds(xp, plain, repeats=1)
+    np.testing.assert_allclose(ours().get(), plain().get(), rtol=1e-5, atol=1e-4)
+    seconds, plain_seconds = median_seconds(xp, ours), median_seconds(xp, plain, repeats=1)
     rate, gain = n_rows**2 / seconds, plain_seconds / seconds
     return {
         "rows": n_rows,
@@ -148,23 +152,65 @@ def time_block_sums(backend, n_rows, n_groups=8):
     }
 
 
+def time_start(backend, n_rows):
+    """What a process pays once: importing CuPy, making a context and loading a fit's kernels."""
+    code = f"""
+import time, numpy, scripts.benchmarks.gpu as gpu
+table = gpu.adult_shaped(numpy, {n_rows})
+for backend in ("numpy", "cupy", "cupy"):
+    start = time.perf_counter()
+    gpu.AutoKPrototypes(backend=backend, **gpu.KINDS).fit(table)
+    print(time.perf_counter() - start)"""
+    runs = [
+        subprocess.check_output([sys.executable, "-c", code], text=True) for _ in range(2)
+    ]  # one compiles
+    _, first, second = map(float, runs[-1].split())
+    return {"rows": n_rows, "seconds": first - second, "assumed_seconds": GPU.start}
+
+
+def time_crossover(backend, n_rows, estimator):
+    """The fewest rows of a host table for which the GPU, with its assumed start, is done before the CPU."""
+    fits = []
+    for size in sorted({min(n_rows, 1000 * 4**step) for step in range(10)}):
+        table, seconds = adult_shaped(backend.xp, size).get(), {}
+        for name in ("numpy", "cupy"):
+            model = estimator(backend=name, **KINDS)
+            seconds[name] = median_seconds(backend.xp, partial(model.fit, table), repeats=1)
+        fits.append({"rows": size, **seconds, "auto_takes_gpu": model._work(size).suits_a_gpu(table.size)})
+        if seconds["numpy"] > CROSSOVER_SECONDS:
+            break
+    return {
+        "rows": fits[-1]["rows"],
+        "cpu_threads": thread_count(),
+        "measured_rows": next((fit["rows"] for fit in fits if GPU.start + fit["cupy"] < fit["numpy"]), None),
+        "estimated_rows": next((fit["rows"] for fit in fits if fit["auto_takes_gpu"]), None),
+        "fits": fits,
+    }
+
+
+# name: function, rows
 TIMINGS = {
-    "pass": partial(time_pass, n_rows=10_000_000),
-    "block sums": partial(time_block_sums, n_rows=2**17),
-    "auto-k, 10 million rows": partial(time_auto_k, n_rows=10_000_000, target_seconds=1),
-    "auto-k, 100 million rows": partial(time_auto_k, n_rows=100_000_000, target_seconds=10),
+    "pass": (time_pass, 10_000_000),
+    "block sums": (time_block_sums, 2**17),
+    "auto-k, 10 million rows": (partial(time_auto_k, target_seconds=1), 10_000_000),
+    "auto-k, 100 million rows": (partial(time_auto_k, target_seconds=10), 100_000_000),
+    "start": (time_start, 10_000),
+    "crossover, default": (partial(time_crossover, estimator=AutoKPrototypes), 64_000_000),
+    "crossover, k = 32": (partial(time_crossover, estimator=partial(KPrototypes, 32)), 64_000_000),
+    "crossover, liang2012": (partial(time_crossover, estimator=AutoKPrototypes.liang2012), MAX_ENTROPY_ROWS),
 }
 
 
-def main(name):
+def main(name, most_rows):
     """Print one timing as a line of JSON."""
-    backend = CupyBackend()
+    backend, (timing, n_rows) = CupyBackend(), TIMINGS[name]
     try:
-        result = TIMINGS[name](backend)
+        result = timing(backend, min(n_rows, most_rows))
     except backend.xp.cuda.memory.OutOfMemoryError:
         result = {"skipped": "the card has too little free memory"}
     print(json.dumps(result))
 
 
 if __name__ == "__main__":
-    main(sys.argv[1])
+    warnings.simplefilter("ignore", GpuclustWarning)
+    main(sys.argv[1], int(sys.argv[2]))

@@ -15,7 +15,7 @@ HERE = Path(__file__).parent
 def main():
     parser = argparse.ArgumentParser("python -m tests.simulator", description=__doc__, allow_abbrev=False)
     parser.add_argument("--memory", type=int, default=2**33, help="bytes on each device")
-    parser.add_argument("--devices", type=int, default=1, help="how many devices there are")
+    parser.add_argument("--devices", type=int, default=2, help="how many devices there are")
     parser.add_argument("--counts", action="store_true", help="print the counts at the end")
     parser.add_argument("-m", dest="is_module", action="store_true", help="TARGET is a module")
     parser.add_argument("target")

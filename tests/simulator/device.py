@@ -26,6 +26,7 @@ class Device:
     Attributes
     ----------
     memory : bytes on each. An allocation past it fails.
+    n_devices : 0 is a machine without a GPU. Otherwise CuPy keeps to the first number that it sees.
     multiprocessors : grids are sized by it. One is enough for blocks to race, and keeps them few.
     seed : shuffles the order of blocks and threads.
     launches : the name of each kernel that ran.
@@ -34,7 +35,7 @@ class Device:
     """
 
     memory: int = 2**33
-    n_devices: int = 1
+    n_devices: int = 2
     multiprocessors: int = 1
     seed: int = 0
     launches: list[str] = field(default_factory=list)

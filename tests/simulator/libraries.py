@@ -41,6 +41,7 @@ def install():
     cublas.create, cublas.destroy, cublas.setStream = lambda: 1, lambda _: None, lambda *_: None
     cublas.gemmEx, cublas.gemmStridedBatchedEx = gemm, gemm_strided
     cublas.sgemmBatched, cublas.dgemmBatched = partial(gemm_scattered, 0), partial(gemm_scattered, 1)
+    cublas.sgeam, cublas.dgeam = partial(transpose, np.float32), partial(transpose, np.float64)
     cublas.CUBLAS_OP_N, cublas.CUBLAS_OP_T = 0, 1
     for name in ("COMPUTE_32F", "COMPUTE_64F", "GEMM_DEFAULT", "GEMM_DEFAULT_TENSOR_OP"):
         setattr(cublas, f"CUBLAS_{name}", 0)
@@ -125,6 +126,12 @@ def factorise(name, *arrays, **options):
     return tuple(map(_on_device, result)) if isinstance(result, tuple) else _on_device(result)
 
 
+def transpose(dtype, handle, turn_a, turn_b, m, n, alpha, a, lda, beta, b, ldb, c, ldc):
+    """cuBLAS's geam, as `asfortranarray` calls it."""
+    _launch("cublas geam")
+    _matrix(dtype, c, (m, n), ldc)[...] = _matrix(dtype, a, (m, n), lda, turn_a)
+
+
 def gemm(handle, turn_a, turn_b, m, n, k, alpha, a, kind, lda, b, _b, ldb, beta, c, _c, ldc, *_):
     _launch("cublas gemm")
     _multiply(CUDA_TYPES[kind], turn_a, turn_b, m, n, k, [a], lda, [b], ldb, [c], ldc)
@@ -147,11 +154,11 @@ def gemm_scattered(kind, handle, turn_a, turn_b, m, n, k, alpha, a, lda, b, ldb,
 @np.errstate(all="ignore")
 def _multiply(dtype, turn_a, turn_b, m, n, k, a, lda, b, ldb, c, ldc):
     """c = a b for each three addresses of column-major matrices. CuPy's alpha is 1 and its beta 0."""
-
-    def matrix(pointer, shape, leading, turned=False):
-        strides = np.dtype(dtype).itemsize * np.array([1, leading])
-        return _at(int(pointer), shape, dtype, strides[::-1] if turned else strides)
-
     for left, right, product in zip(a, b, c, strict=True):
-        result = matrix(left, (m, k), lda, turn_a) @ matrix(right, (k, n), ldb, turn_b)
-        matrix(product, (m, n), ldc)[...] = result
+        result = _matrix(dtype, left, (m, k), lda, turn_a) @ _matrix(dtype, right, (k, n), ldb, turn_b)
+        _matrix(dtype, product, (m, n), ldc)[...] = result
+
+
+def _matrix(dtype, pointer, shape, leading, turned=False):
+    strides = np.dtype(dtype).itemsize * np.array([1, leading])
+    return _at(int(pointer), shape, dtype, strides[::-1] if turned else strides)

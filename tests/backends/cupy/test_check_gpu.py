@@ -5,9 +5,9 @@ import os
 import subprocess
 import sys
 import time
-from functools import partial
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
 
 from gpuclust.backends.cupy.backend import CupyBackend
@@ -29,18 +29,37 @@ def test_without_a_gpu_it_says_why_and_writes_nothing(tmp_path):
     assert not list(tmp_path.iterdir())
 
 
-@pytest.mark.parametrize("name", gpu.TIMINGS)
-def test_each_timing_runs_at_toy_size(device, monkeypatch, capsys, name):
-    monkeypatch.setitem(gpu.TIMINGS, name, partial(gpu.TIMINGS[name], n_rows=600))
-    gpu.main(name)
-    result = json.loads(capsys.readouterr().out)
-    assert result["rows"] == 600
-    assert {type(met) for met in result["met"].values()} == {bool}
+def test_it_runs_from_end_to_end_on_the_simulator(device, tmp_path):
+    options = [
+        "--most-rows",
+        "300",
+        "--seconds",
+        "3000",
+        "-k",
+        "a_small_segment",
+        "-o",
+        tmp_path / "gpu.json",
+    ]
+    subprocess.run(
+        [sys.executable, "-m", "tests.simulator", check_gpu.__file__, *options], cwd=check_gpu.ROOT
+    )
+    checks = json.loads((tmp_path / "gpu.json").read_text())["checks"]
+    for name in gpu.TIMINGS:
+        assert (checks[name]["status"], checks[name].get("rows")) == ("passed", 300), checks[name]
+    assert (checks["tests"]["status"], checks["tests"]["tests"]) == ("passed", 1)
+    assert checks["crossover, default"]["estimated_rows"] is None
+
+
+def test_the_one_hot_baseline_finds_the_means_and_sums_no_column_in_one_block(device):
+    xp = CupyBackend().xp
+    points = xp.asarray(np.float32([[0, 0], [0, 2], [9, 9]]))
+    assert gpu.one_hot_pass(xp, points, points[1:]).tolist() == [[0, 1], [9, 9]]
+    assert device.launches.count("cublas gemm") == 3
 
 
 def test_a_timing_too_large_for_the_card_is_skipped(capsys):
     with simulated_gpu(memory=1000):
-        gpu.main("block sums")
+        gpu.main("block sums", 10**9)
     assert "skipped" in json.loads(capsys.readouterr().out)
 
 
@@ -74,10 +93,12 @@ def test_the_report_names_the_card_and_every_check(device, monkeypatch, tmp_path
 def test_tests_pass_only_if_some_ran(monkeypatch, tmp_path, body, status):
     (tmp_path / "tests").mkdir()
     (tmp_path / "tests" / "test_gpu.py").write_text(f"import pytest\n@pytest.mark.gpu\ndef test_it(): {body}")
+    (tmp_path / "tests" / "conftest.py").write_text("from tests.conftest import pytest_ignore_collect")
+    monkeypatch.setenv("PYTHONPATH", str(check_gpu.ROOT))
     (tmp_path / "tests" / "test_other.py").write_text("import a_package_that_is_absent")
     monkeypatch.setattr(check_gpu, "ROOT", tmp_path)
     monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
-    result = check_gpu.run_tests(time.monotonic() + 300)
+    result = check_gpu.run_tests("", time.monotonic() + 300)
     assert (result["status"], result["tests"]) == (status, 1)
 
 

@@ -33,6 +33,7 @@ from gpuclust.hashing import hash_words
 from gpuclust.threads import map_in_threads
 
 TILE_CELLS = 2**20
+DEVICE_BYTES_A_TILE_CELL = 1024  # a tile's few temporaries then take some 3% of a GPU's memory
 MOST_CANCELLATION = 50.0  # float32 terms keep four digits after losing this factor to subtraction
 
 
@@ -113,7 +114,7 @@ class Backend:
     def nearest(self, rows: Rows, costs: AnyCosts) -> tuple[Array, Array]:
         """Each row's cheapest cluster, int32 (n,), and its cost there, float32 (n,)."""
         labels, lowest = self.xp.empty(len(rows), np.int32), self.xp.empty(len(rows), np.float32)
-        for tile in tiles(len(rows), costs.k):
+        for tile in tiles(len(rows), costs.k, self.xp):
             tile_costs = self.costs(rows[tile], costs)
             labels[tile], lowest[tile] = tile_costs.argmin(axis=1), tile_costs.min(axis=1)
         return labels, lowest
@@ -123,7 +124,7 @@ class Backend:
         xp = self.xp
         tally, units = xp.zeros((k, layout.width), np.int64), xp.asarray(layout.units)
         columns = xp.arange(layout.width)
-        for tile in tiles(len(rows), layout.width - layout.n_levels + layout.n_categorical):
+        for tile in tiles(len(rows), layout.width - layout.n_levels + layout.n_categorical, xp):
             part, cluster = rows[tile], labels[tile][:, None]
             weights = (xp.ones(len(part)) if part.weights is None else part.weights)[:, None]
             absent = xp.isnan(part.numbers)
@@ -171,7 +172,7 @@ class Backend:
                 if not wanted[a, b] or b_start == b_stop:
                     continue
                 points, log_weights = left.points[a_start:a_stop], left.log_weights[a_start:a_stop]
-                for tile in tiles(len(points), b_stop - b_start):
+                for tile in tiles(len(points), b_stop - b_start, xp):
                     exponents = log_weights[tile][:, None] + right.log_weights[b_start:b_stop]
                     exponents -= self.squared_distances(points[tile], right.points[b_start:b_stop])
                     peak = exponents.max()
@@ -237,9 +238,10 @@ class Backend:
         return distances
 
 
-def tiles(n_rows: int, cells_a_row: int) -> Iterator[slice]:
-    """Stretches of rows whose temporary arrays stay small."""
-    step = max(1, TILE_CELLS // max(1, cells_a_row))
+def tiles(n_rows: int, cells_a_row: int, xp: Any = np) -> Iterator[slice]:
+    """Stretches of rows whose temporary arrays stay small: for a CPU's cache, or for a GPU's memory."""
+    cells = TILE_CELLS if xp is np else xp.cuda.runtime.memGetInfo()[1] // DEVICE_BYTES_A_TILE_CELL
+    step = max(1, cells // max(1, cells_a_row))
     return (slice(start, min(start + step, n_rows)) for start in range(0, n_rows, step))
 
 

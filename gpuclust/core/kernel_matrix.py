@@ -34,7 +34,7 @@ def gaussian_kernel(xp: Any, left: Array, right: Array, sigma: float) -> Array:
         xp.exp(distances(tile) * (-0.5 / sigma**2), out=kernel[tile])
 
     # On a CPU the tiles stay in the cache, and BLAS starts no threads of its own for them.
-    fill_tiles(xp, fill, tiles(len(left), (32 if xp is np else 1) * len(right)))
+    fill_tiles(xp, fill, tiles(len(left), (32 if xp is np else 1) * len(right), xp))
     return kernel
 
 

@@ -46,7 +46,7 @@ def merge_gaps(clusters: Statistics, measure: Measure) -> Array:
     gaps = distances * (weights[:, None] * weights) / (weights[:, None] + weights)
     if not complete.all():
         points, present = points[:, ~complete], present[:, ~complete]
-        for tile in tiles(clusters.k, points.size):
+        for tile in tiles(clusters.k, points.size, xp):
             pair_weights = ratio(xp, present[tile, None] * present, present[tile, None] + present)
             gaps[tile] += (pair_weights * (points[tile, None] - points) ** 2).sum(axis=2)
     xp.fill_diagonal(gaps, np.inf)

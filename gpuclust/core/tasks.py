@@ -25,7 +25,7 @@ def all_costs(part: Partition, costs: AnyCosts) -> Array:
     def fill(tile: slice) -> None:
         result[tile] = backend.costs(rows[tile], costs)
 
-    fill_tiles(backend.xp, fill, tiles(len(rows), 4 * costs.k))
+    fill_tiles(backend.xp, fill, tiles(len(rows), 4 * costs.k, backend.xp))
     return result
 
 

@@ -75,7 +75,7 @@ def silhouette(backend: Backend, rows: Rows, labels: Array, clusters: Statistics
     level = backend.upload((measure.costs(clusters), sizes, measure.scatter(clusters)))
     total = sum(
         float(backend.silhouettes(rows[tile], labels[tile], *level).sum())
-        for tile in tiles(len(rows), clusters.k)
+        for tile in tiles(len(rows), clusters.k, backend.xp)
     )
     return total / float(len(rows) if rows.weights is None else rows.weights.sum())
 

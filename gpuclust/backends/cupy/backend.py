@@ -27,11 +27,10 @@ from gpuclust.backends.cupy.kernel_sums import kernel_sums, move_pairs
 from gpuclust.backends.cupy.launch import Matrix, launch, vector
 from gpuclust.backends.cupy.seeds import CupySeeds
 from gpuclust.backends.cupy.tally import RunningTally, add_costs
+from gpuclust.backends.cupy.uploading import upload_into
 from gpuclust.backends.fused import Formula, Outcome
 from gpuclust.backends.seeds import Spacing
 from gpuclust.backends.shapes import AnyCosts, Prior, ShapedCosts, ShapedLayout
-
-UPLOAD_BYTES = 2**26
 
 
 class Cells(NamedTuple):
@@ -140,11 +139,8 @@ class CupyBackend(Backend):
     def _column_major(self, array: Array) -> Array:
         if not isinstance(array, np.ndarray):
             return self.xp.asarray(array, order="F")
-        # The device transposes much faster than the host. Going piece by piece, it needs no second copy.
         held = self.xp.empty(array.shape, array.dtype, order="F")
-        step = max(1, UPLOAD_BYTES // max(1, array[:1].nbytes))
-        for start in range(0, len(array), step):
-            held[start : start + step] = self.xp.asarray(array[start : start + step])
+        upload_into(self.xp, held, array)
         return held
 
     def _new_tally(self, k: int, layout: Layout) -> RunningTally:

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from gpuclust import progress
 from gpuclust.backends import arrays
 from gpuclust.backends.arrays import Array
 
@@ -117,7 +118,16 @@ def _module(file: str, kernels: tuple[str, ...], device: int) -> Any:
     """CuPy keeps it on disk for the next process."""
     import cupy
 
-    return cupy.RawModule(code=source(file), options=OPTIONS, name_expressions=kernels)
+    module = cupy.RawModule(code=source(file), options=OPTIONS, name_expressions=kernels)
+    module.compile(log_stream=_CompileNotice())
+    return module
+
+
+class _CompileNotice:
+    """Takes the compiler's log, which a module from the disk does not have. The probe's comes first."""
+
+    def write(self, log: str) -> None:
+        progress.say_once("Compiling the GPU kernels. This takes a few seconds, on the first run only.")
 
 
 def _argument(value: Any) -> Any:

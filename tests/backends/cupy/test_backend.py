@@ -7,7 +7,7 @@ import pytest
 
 from gpuclust.backends.arrays import Layout, Rows, map_arrays
 from gpuclust.backends.contract import Backend, Memo
-from gpuclust.backends.cupy import backend as backend_module
+from gpuclust.backends.cupy import uploading
 from gpuclust.backends.cupy.backend import CupyBackend
 from gpuclust.backends.selection import cpu_backend
 from tests.backends.cupy.exercises import results_of
@@ -113,7 +113,7 @@ def test_a_small_segment_keeps_its_digits_after_a_huge_one(cuda):
 
 
 def test_host_rows_go_up_once_and_need_no_second_copy(device, monkeypatch):
-    monkeypatch.setattr(backend_module, "UPLOAD_BYTES", 1000)
+    monkeypatch.setattr(uploading, "PIECE_BYTES", 1000)
     rows = random_case(*CASES[1])[0]
     held = CupyBackend().hold(rows)
     size = rows.numbers.nbytes + rows.codes.nbytes + rows.weights.nbytes

@@ -95,5 +95,5 @@ def _by_tile(
     def fill(tile: slice) -> None:
         result[tile] = of_rows(rows[tile])
 
-    fill_tiles(xp, fill, tiles(len(rows), 4 * costs.k))
+    fill_tiles(xp, fill, tiles(len(rows), 4 * costs.k, xp))
     return result

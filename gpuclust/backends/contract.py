@@ -1,7 +1,7 @@
 """The row operations, defined as plain tiled array code that runs on NumPy and CuPy alike.
 
-The tuned backends override them, and are tested and timed against these definitions. `seeds.py`,
-`fused.py` and `shape_contract.py` hold the rest of the contract.
+The tuned backends override them, and are tested and timed against these definitions. `screen.py`,
+`seeds.py`, `fused.py` and `shape_contract.py` hold the rest of the contract.
 """
 
 from collections.abc import Callable, Iterator
@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gpuclust.backends import shape_contract
+from gpuclust.backends import screen, shape_contract
 from gpuclust.backends.arrays import (
     Array,
     Blocks,
@@ -118,6 +118,17 @@ class Backend:
             tile_costs = self.costs(rows[tile], costs)
             labels[tile], lowest[tile] = tile_costs.argmin(axis=1), tile_costs.min(axis=1)
         return labels, lowest
+
+    def label(self, rows: Rows, costs: AnyCosts, memo: Memo) -> Array:
+        """The labels of `nearest` alone, which a matrix product finds sooner if the rows are wide."""
+        if not screen.is_wide(rows, costs):
+            return self.nearest(rows, costs)[0]
+        labels = self.xp.empty(len(rows), np.int32)
+        for tile in tiles(len(rows), costs.k, self.xp):
+            candidates = screen.candidates(self.xp, rows[tile], costs)
+            labels[tile], unsure = candidates.argmax(axis=1), candidates.sum(axis=1) > 1
+            labels[tile][unsure] = self.nearest(rows[tile][unsure], costs)[0]
+        return labels
 
     def accumulate(self, rows: Rows, labels: Array, k: int, layout: Layout) -> Array:
         """The tally, int64 (k, width), of rows with int32 labels in ``0..k-1``."""

@@ -13,7 +13,7 @@ from gpuclust.hashing import uniform
 
 def labels(part: Partition, costs: AnyCosts, numbering: Array | None = None) -> Array:
     """Each row's cluster, renumbered by ``numbering[cluster]``."""
-    nearest = part.backend.nearest(part.rows, costs)[0]
+    nearest = part.backend.label(part.rows, costs, part.memo)
     return nearest if numbering is None else part.backend.take(numbering, nearest)
 
 
@@ -38,7 +38,7 @@ def whole_tally(part: Partition, layout: Layout) -> Array:
 def tally_of_nearest(part: Partition, costs: AnyCosts, layout: Layout) -> Array:
     """The clusters that the costs make, in any layout."""
     rows = part.rows
-    return part.backend.accumulate(rows, part.backend.nearest(rows, costs)[0], costs.k, layout)
+    return part.backend.accumulate(rows, part.backend.label(rows, costs, part.memo), costs.k, layout)
 
 
 def tally_without(part: Partition, costs: AnyCosts, removed: int, remaining: Costs, layout: Layout) -> Array:

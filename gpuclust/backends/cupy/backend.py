@@ -22,13 +22,14 @@ from gpuclust.backends.arrays import (
 from gpuclust.backends.contract import Backend, Memo
 from gpuclust.backends.cupy import shapes
 from gpuclust.backends.cupy.clusters import CupyClusterKernels, outcome, silhouettes
-from gpuclust.backends.cupy.costs import all_costs, nearest
+from gpuclust.backends.cupy.costs import all_costs, can_screen, nearest, screened_labels
 from gpuclust.backends.cupy.kernel_sums import kernel_sums, move_pairs
 from gpuclust.backends.cupy.launch import Matrix, launch, vector
 from gpuclust.backends.cupy.seeds import CupySeeds
 from gpuclust.backends.cupy.tally import RunningTally, add_costs
 from gpuclust.backends.cupy.uploading import upload_into
 from gpuclust.backends.fused import Formula, Outcome
+from gpuclust.backends.screen import is_wide
 from gpuclust.backends.seeds import Spacing
 from gpuclust.backends.shapes import AnyCosts, Prior, ShapedCosts, ShapedLayout
 
@@ -91,6 +92,11 @@ class CupyBackend(Backend):
             return shapes.nearest(self.xp, rows, costs)
         return nearest(self.xp, rows, costs)
 
+    def label(self, rows: Rows, costs: AnyCosts, memo: Memo) -> Array:
+        if is_wide(rows, costs) and can_screen(rows):
+            return screened_labels(self.xp, rows, costs)
+        return self.nearest(rows, costs)[0]
+
     def accumulate(self, rows: Rows, labels: Array, k: int, layout: Layout) -> Array:
         tally = self._new_tally(k, layout)
         tally.update(rows, labels)
@@ -102,11 +108,13 @@ class CupyBackend(Backend):
         setattr(memo, slot, None)  # a pass that is interrupted leaves nothing half done
         if tally is None or tally.k != costs.k or tally.layout != layout:
             tally = self._new_tally(costs.k, layout)
-        labels, lowest = self.nearest(rows, costs)
-        tally.update(rows, labels)
         shared_cost = self.xp.zeros((), np.int64)
         if isinstance(costs, Costs) and costs.shares is not None:
+            labels, lowest = self.nearest(rows, costs)
             add_costs(shared_cost, lowest, rows.weights, layout)
+        else:
+            labels = self.label(rows, costs, memo)
+        tally.update(rows, labels)
         setattr(memo, slot, tally)
         cells = self.xp.empty(tally.cells.shape, np.int64)
         self.xp.copyto(cells, tally.cells)  # unlike `copy`, it launches no kernel

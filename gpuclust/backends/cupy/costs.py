@@ -1,17 +1,21 @@
 """Launchers for kernels/costs.cu."""
 
+import os
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from gpuclust.backends import arrays
+from gpuclust.backends import arrays, screen
 from gpuclust.backends.arrays import Array, Costs
-from gpuclust.backends.cupy.launch import SHARED_BYTES, Matrix, Rows, launch, template, vector
+from gpuclust.backends.contract import tiles
+from gpuclust.backends.cupy.launch import SHARED_BYTES, WARP, Matrix, Rows, launch, template, vector
 
 SMALL_TILE, TILE = 8, 16  # clusters whose costs a thread holds in registers
 
 # With a spare float4, a line is an odd number of them long, so neighbouring levels lie in different banks.
 SPARE_FLOATS = 4
+
+TF32_SWITCHES = ("CUPY_TF32", "NVIDIA_TF32_OVERRIDE")
 
 
 class Prototypes(NamedTuple):
@@ -52,6 +56,13 @@ class Stages(NamedTuple):
     line_quads: np.int32
 
 
+class Screen(NamedTuple):
+    products: Matrix
+    squares: Array
+    error: np.float32
+    underflow: np.float32
+
+
 def all_costs(xp: Any, rows: arrays.Rows, costs: Costs) -> Array:
     result = xp.empty((len(rows), costs.k), np.float32, order="F")
     _visit_costs(xp, "all_costs", Rows.of(rows), costs, result)
@@ -62,6 +73,24 @@ def nearest(xp: Any, rows: arrays.Rows, costs: Costs) -> tuple[Array, Array]:
     labels, lowest = xp.empty(len(rows), np.int32), xp.empty(len(rows), np.float32)
     _visit_costs(xp, "nearest", Rows.of(rows), costs, labels, lowest)
     return labels, lowest
+
+
+def can_screen(rows: arrays.Rows) -> bool:
+    """TF32 would round the products far beyond their margin, and a row with a gap is priced slowly."""
+    return rows.complete and all(os.environ.get(name, "0") == "0" for name in TF32_SWITCHES)
+
+
+def screened_labels(xp: Any, rows: arrays.Rows, costs: Costs) -> Array:
+    prototypes, labels = Prototypes.of(costs), xp.empty(len(rows), np.int32)
+    factors, squares = xp.empty(costs.centres.shape, np.float32), xp.empty(costs.k, np.float32)
+    launch("costs.cu", "scale_centres", costs.k * WARP, prototypes, factors, squares)
+    margins = np.float32(4 * screen.rounding(rows)), np.float32(screen.UNDERFLOW)
+    for tile in tiles(len(rows), sum(factors.shape), xp):
+        part = Rows.of(rows[tile])
+        products = Matrix.of((factors @ part.numbers.cells.T).T, np.float32)
+        arguments = (part, prototypes, Screen(products, squares, *margins), labels[tile])
+        launch("costs.cu", template("settle", part.code_type), part.n_rows, *arguments)
+    return labels
 
 
 def _visit_costs(xp: Any, kernel: str, rows: Rows, costs: Costs, *outputs: Array) -> None:

@@ -1,4 +1,4 @@
-"""The wide path: rule clusters out by a matrix product of 16-bit integers, and price only the others.
+"""The wide path on a CPU: a matrix product of 16-bit integers rules most clusters out.
 
 A cost is ``|x|^2 + |c|^2 - 2 x.c``. With x and c each stretched to the length `STEPS` and rounded, their
 product takes a quarter of the instructions of the exact cost, and is off by at most `Screen.error`. That
@@ -18,9 +18,10 @@ from gpuclust.backends.numpy import pricing, simd
 from gpuclust.backends.numpy.compiling import LACKS_FMA, X86, inlined, kernel
 from gpuclust.backends.numpy.pricing import LABEL, LOWEST, SECOND, Prices, Scratch, Table
 from gpuclust.backends.numpy.simd import FLOATS, INTS, LANES, ROWS, Cells, Emitter, aligned, block, operation
+from gpuclust.backends.screen import UNDERFLOW, rounding
 
 STEPS = 32_000
-SHORTEST = 1e-15  # a length below this is not stretched, since its square may have underflowed
+SHORTEST = UNDERFLOW**0.5  # a length below this is not stretched, since its square may have underflowed
 NORM_ROUNDING = 1e-6  # of |c|^2: float32's share in a bound
 SQUARE, UNIT = range(2)  # the lines of `Screen.lengths`: |v|^2, and what one step stands for
 
@@ -56,9 +57,9 @@ class Screen(NamedTuple):
         scales.flat[:r], scales.flat[r:] = costs.scales, 0
         _round_centres(np.array(costs.centres, order="C"), pairs.view(np.int16), lengths)
         # Rounding moves a vector by at most half a step in each column (Cauchy-Schwarz does the rest).
-        error, rounding = 1.03 * STEPS * math.sqrt(r) + 1e-6 * STEPS**2, 6.2e-8 * (r + m + 8)
-        slack = 4 * rounding * m * float(np.abs(costs.table).max()) + SHORTEST**2
-        return cls(pairs, lengths, scales, error, rounding, slack, *[scales] * 3)
+        error = 1.03 * STEPS * math.sqrt(r) + 1e-6 * STEPS**2
+        slack = 4 * rounding(rows) * m * float(np.abs(costs.table).max()) + UNDERFLOW
+        return cls(pairs, lengths, scales, error, rounding(rows), slack, *[scales] * 3)
 
     def with_scratch(self) -> Self:
         # The wider the rows, the more of them must share one fetch of the centres.

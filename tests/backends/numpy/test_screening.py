@@ -8,14 +8,13 @@ import sys
 import numpy as np
 import pytest
 
-from gpuclust.backends.arrays import Costs, Layout, Rows
+from gpuclust.backends.arrays import Layout, Rows
 from gpuclust.backends.contract import Memo
 from gpuclust.backends.numpy import screening
 from gpuclust.backends.selection import cpu_backend
 from gpuclust.core.measure import Measure
 from gpuclust.core.statistics import Columns, Statistics
-
-TROUBLES = ["none", "ties", "near ties", "far", "tiny", "outliers", "one column", "few missing", "missing"]
+from tests.backends.test_screen import TROUBLES, troubled_case
 
 
 @pytest.fixture(autouse=True)
@@ -23,34 +22,6 @@ def always_screen(monkeypatch):
     monkeypatch.setattr(screening, "X86", True)
     for name in ("LEAST_COLUMNS", "LEAST_STEPS_A_ROW", "LEAST_STEPS"):
         monkeypatch.setattr(screening, name, 1)
-
-
-def troubled_case(trouble, r, k, n=1501):
-    rng = np.random.default_rng([r, k])
-    numbers = rng.normal(size=(n, r))
-    match trouble:
-        case "ties":
-            numbers = rng.integers(0, 2, (n, r))
-        case "far":
-            numbers += 3000
-        case "tiny":
-            numbers *= 1e-21
-        case "outliers":
-            numbers *= 10.0 ** rng.integers(-6, 7, (n, 1))
-        case "one column":
-            numbers[:, 0] *= 1e4
-    numbers = numbers.astype(np.float32)
-    numbers[-1] = 0
-    scales = rng.uniform(0.5, 2, r).astype(np.float32) if r % 2 else np.ones(r, np.float32)
-    centres = numbers[-k:] * scales
-    if trouble == "near ties":
-        centres = centres[:3][rng.integers(0, 3, k)] * rng.normal(1, 1e-6, (k, r)).astype(np.float32)
-    if "missing" in trouble:
-        numbers[rng.random(n) < (0.5 if trouble == "missing" else 0.03), rng.integers(r)] = np.nan
-    m = r % 3
-    codes = (rng.integers(0, 4, (n, m)) + 4 * np.arange(m)).astype(np.uint8)
-    table = np.vstack([rng.integers(-1, 2, (4 * m, k)), np.zeros(k)]).astype(np.float32)
-    return Rows(numbers, codes, complete="missing" not in trouble), Costs(centres, scales, table)
 
 
 @pytest.mark.parametrize("trouble", TROUBLES)

@@ -63,16 +63,18 @@ __device__ __forceinline__ void apply_line(float (&costs)[Tile], const float4* l
   }
 }
 
+__device__ __forceinline__ float add_gap(float cost, float centre, float x) {
+  float gap = __fsub_rn(centre, x);
+  return fmaf(gap, gap, cost);
+}
+
 template <int Tile, class Code>
 __device__ __forceinline__ void add_numeric(float (&costs)[Tile], const Rows<Code>& rows, Index row,
                                             const float* scales, const float4* lines, int line_quads) {
   rows.numbers.walk(row, rows.n_numeric, [&](int column, float number) {
     if (number != number) return;
     float x = __fmul_rn(scales[column], number);
-    apply_line(costs, lines + column * line_quads, [=](float cost, float centre) {
-      float gap = __fsub_rn(centre, x);
-      return fmaf(gap, gap, cost);
-    });
+    apply_line(costs, lines + column * line_quads, [=](float cost, float centre) { return add_gap(cost, centre, x); });
   });
 }
 
@@ -164,4 +166,69 @@ template <class Code, int Tile, bool WithShares, bool InShared>
 __global__ void __launch_bounds__(THREADS, (RESIDENT_BLOCKS<WithShares, InShared>))
     nearest(Rows<Code> rows, Prototypes prototypes, Stages stages, int* labels, float* lowest) {
   visit_costs<Tile, WithShares, InShared>(rows, prototypes, stages, KeepLowest{labels, lowest});
+}
+
+// The wide path: see screen.py. A warp scales a centre for the matrix product, and sums its squares.
+__global__ void __launch_bounds__(THREADS) scale_centres(Prototypes prototypes, float* factors, float* squares) {
+  for (Index cluster = grid_thread() / WARP; cluster < prototypes.k; cluster += grid_threads() / WARP) {
+    float square = 0;
+    for (int column = threadIdx.x % WARP; column < prototypes.n_numeric; column += WARP) {
+      float centre = prototypes.centres(cluster, column);
+      factors[cluster * prototypes.n_numeric + column] = centre * prototypes.scales[column];
+      square = fmaf(centre, centre, square);
+    }
+    square = warp_sum(square);
+    if (threadIdx.x % WARP == 0) squares[cluster] = square;
+  }
+}
+
+struct Screen {
+  Matrix<float> products;  // (rows, k)
+  const float* squares;
+  float error, underflow;
+};
+
+// Labels each row from its products. Only if several clusters could win are their exact costs computed.
+template <class Code> __global__ void __launch_bounds__(THREADS, 2)
+    settle(Rows<Code> rows, Prototypes prototypes, Screen screen, int* labels) {
+  for (Index row = grid_thread(); row < rows.n_rows; row += grid_threads()) {
+    float row_square = 0;
+    rows.numbers.walk(row, rows.n_numeric, [&](int column, float number) {
+      float x = prototypes.scales[column] * number;
+      row_square = fmaf(x, x, row_square);
+    });
+    auto bounds = [&](int cluster, float& lower, float& upper) {
+      float estimate = screen.squares[cluster] - 2 * screen.products(row, cluster);
+      float size = screen.squares[cluster] + row_square;
+      rows.codes.walk(row, rows.n_categorical, [&](int, int code) {
+        float entry = prototypes.table(code, cluster);
+        estimate += entry, size += fmaxf(entry, -entry);
+      });
+      float error = fmaf(screen.error, size, screen.underflow);
+      lower = estimate - error, upper = estimate + error;
+    };
+    float lower, upper, limit = infinity(), lowest = infinity(), second = infinity();
+    int label = 0;
+    for (int cluster = 0; cluster < prototypes.k; ++cluster) {
+      bounds(cluster, lower, upper);
+      limit = fminf(limit, upper), second = fminf(second, fmaxf(lower, lowest));
+      if (lower < lowest) lowest = lower, label = cluster;
+    }
+    if (!(second > limit)) {  // so also if a missing number has made every bound NaN
+      lowest = infinity(), label = 0;
+      for (int cluster = 0; cluster < prototypes.k; ++cluster) {
+        bounds(cluster, lower, upper);
+        if (lower > limit) continue;
+        float cost = 0;
+        rows.numbers.walk(row, rows.n_numeric, [&](int column, float number) {
+          float x = __fmul_rn(prototypes.scales[column], number);
+          if (number == number) cost = add_gap(cost, prototypes.centres(cluster, column), x);
+        });
+        rows.codes.walk(row, rows.n_categorical,
+                        [&](int, int code) { cost = __fadd_rn(cost, prototypes.table(code, cluster)); });
+        if (cost < lowest) lowest = cost, label = cluster;
+      }
+    }
+    labels[row] = label;
+  }
 }

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from gpuclust.backends.contract import Memo
 from tests.backends.test_contract import random_case
+from tests.backends.test_screen import troubled_case
 
 # (rows, numeric columns, levels, k), with shares. 4i + 3 rows get weights and missing cells.
 CASES = [
@@ -22,3 +23,5 @@ def exercise(backend):
             yield from backend.assign(held, backend.upload(step), layout, memo)
         yield backend.costs(held, backend.upload(costs))
         yield from backend.nearest(held, backend.upload(costs))
+    rows, costs = troubled_case("near ties", 65, 17, n=270)
+    yield backend.label(backend.hold(rows), backend.upload(costs), Memo())

@@ -1,5 +1,7 @@
 """A table in memory is one batch. It is parsed once, and its rows stay on the device that they are on."""
 
+__lazy_modules__ = ["gpuclust.backends.cupy.streaming", "gpuclust.backends.cupy.uploading"]
+
 from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -8,7 +10,9 @@ import numpy as np
 
 from gpuclust.backends.arrays import Array, Layout, Rows
 from gpuclust.backends.contract import Backend
-from gpuclust.backends.cupy.foreign import adopt
+from gpuclust.backends.cupy.foreign import adopt, on_host
+from gpuclust.backends.cupy.streaming import fits
+from gpuclust.backends.cupy.uploading import Arrival
 from gpuclust.backends.partitions import Partition, Partitions
 from gpuclust.backends.selection import place_rows
 from gpuclust.data.batches import Batch, Batches, Positions, RowTask
@@ -17,6 +21,8 @@ from gpuclust.table.encoding import Notes
 from gpuclust.table.frames import array_module
 from gpuclust.table.options import ColumnOptions
 from gpuclust.table.schema import Schema
+
+HOST_CELLS = 2**14  # so few cells of a GPU's array are fetched and encoded sooner than kernels are launched
 
 
 class OneBatch(Batches):
@@ -29,7 +35,8 @@ class OneBatch(Batches):
 
     @cached_property
     def batch(self) -> Batch:
-        return Batch.of(self.X, self.sample_weight, self.separator)
+        small = self.xp is not np and self.X.size <= HOST_CELLS
+        return Batch.of(on_host(self.X) if small else self.X, self.sample_weight, self.separator)
 
     def weighted(self, weigh: Any) -> "OneBatch":
         return OneBatch(self.X, weigh, self.separator)
@@ -40,10 +47,18 @@ class OneBatch(Batches):
         return [step([self.batch], *own) for own in arguments.values()]
 
     def hold(self, schema: Schema, placement: Placement) -> tuple[Partitions, Notes]:
-        rows, notes = schema.encode(self.batch.table, self.batch.weights, training=placement.fitting)
+        (_, table, weights), backend = self.batch, placement.select(on_device=self.xp is not np)
         del self.batch  # its parsed cells would take memory throughout the fit
-        backend = placement.select(on_device=self.xp is not np)
-        rows = Backend(self.xp).download(rows) if backend.xp is np else rows
+        arrival = None
+        if backend.xp is not np and table.xp is np:
+            weighted = weights is not None or schema.skips_blanks
+            if fits(backend.xp, placement.layout, table.n_rows, weighted, placement.result_bytes):
+                arrival = Arrival(backend.xp, placement.layout, table.n_rows)
+        ready = arrival.send if arrival else None
+        rows, notes = schema.encode(table, weights, training=placement.fitting, ready=ready)
+        if arrival:
+            return Partitions.of(backend, placement.layout, arrival.rows(rows)), notes
+        rows = Backend(table.xp).download(rows) if backend.xp is np else rows
         return place_rows(backend, placement.layout, rows, placement.result_bytes), notes
 
     def for_each_row(self, table: Partitions, task: RowTask, *host_arguments: Any) -> Any:
@@ -56,11 +71,11 @@ class OneBatch(Batches):
     def _sample(self, positions: Positions, options: ColumnOptions) -> tuple[Any, Array | None]:
         (_, table, weights), (size,) = self.batch, self.sizes
         if len(positions) < size.rows:
-            rows = self.xp.asarray(positions)
-            rows = self.xp.flatnonzero(weights)[rows] if size.weighted < size.rows else rows
+            rows = table.xp.asarray(positions)
+            rows = table.xp.flatnonzero(weights)[rows] if size.weighted < size.rows else rows
             table = table.take(rows)
             weights = None if weights is None else weights[rows]
-        return table, Backend(self.xp).download(weights)
+        return table, on_host(weights)
 
 
 class FittedRows(NamedTuple):

@@ -2,20 +2,30 @@
 
 import math
 import operator
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from gpuclust.backends.arrays import Array, Rows, code_dtype
 from gpuclust.table.columns import Column, Positions
+from gpuclust.table.devices import DeviceLabels
 from gpuclust.table.formats import Conventions, Format
 from gpuclust.table.frames import Table, array_module
 from gpuclust.table.levels import MISSING, UNSEEN
-from gpuclust.table.matrices import LINE_COLUMNS, blocks_of, copy_columns, map_table, standardize, tiles
+from gpuclust.table.matrices import (
+    LINE_COLUMNS,
+    blocks_of,
+    copy_columns,
+    map_table,
+    standardize_blocks,
+    tiles,
+)
 from gpuclust.table.scaling import Scaler
-from gpuclust.table.values import LONG_INTEGER, Cells, Labels, Numbers, to_host
+from gpuclust.table.values import LONG_INTEGER, Cells, Labels, Numbers
+
+type Ready = Callable[[slice, Array, Array], None]  # is given the numbers and codes of rows once encoded
 
 CONVENTION_ROWS = 256
 
@@ -130,6 +140,7 @@ def encode_table(
     *,
     training: bool,
     skip_blanks: bool,
+    ready: Ready | None = None,
 ) -> Encoded:
     """Rows of these features, where the table is. New rows may have other formats, and may have drifted."""
     xp, order = table.xp, "C" if table.xp is np else "F"  # as the kernels read them
@@ -140,27 +151,28 @@ def encode_table(
     scalers = [feature.scaler for feature in numeric if feature.scaler]
     offsets = [int(each.origin) if abs(each.origin) >= LONG_INTEGER else 0 for each in scalers]
     blocks = blocks_of(table, sources, offsets, LINE_COLUMNS)
-    parameters = xp.asarray(np.array(list(map(_parameters, scalers, offsets))).reshape(-1, 9).T.copy())
+    parameters = np.array(list(map(_parameters, scalers, offsets))).reshape(-1, 9).T.copy()
     numbers = xp.empty((table.n_rows, len(numeric)), np.float32, order)
 
     cells = map_table(lambda feature: feature.cells(table, positions), categorical, table)
-    found = map_table(lambda each: each.labels.codes, cells, table)
+    found = map_table(lambda each: each.labels, cells, table)
+    host_codes = map_table(lambda each: each.codes, found, table) if xp is np else []
     lookups, blanks, counts = _lookups(categorical, cells, training)
     codes = xp.empty((table.n_rows, len(cells)), lookups[0].dtype if lookups else code_dtype(0), order)
 
-    def fill(rows: slice) -> tuple[Array, Array]:
-        clipped_rows, sums = xp.zeros(rows.stop - rows.start, np.bool_), xp.empty((6, len(numeric)))
-        with np.errstate(over="ignore", invalid="ignore"):
-            for block in blocks:
-                own = block.columns
-                sums[:, own] = standardize(
-                    block[rows], parameters[:, own], numbers[rows, own], clipped_rows, not training
-                )
-        _encode_levels(lookups, [each[rows] for each in found], codes[rows], xp)
-        return sums, xp.count_nonzero(clipped_rows)
+    def fill(rows: slice) -> tuple[Array, int]:
+        tallies = standardize_blocks(blocks, rows, parameters, numbers[rows], not training)
+        if xp is np:
+            _encode_levels(lookups, [each[rows] for each in host_codes], codes[rows])
+        if ready:
+            ready(rows, numbers[rows], codes[rows])
+        return tallies
 
+    for column, each in enumerate(found):
+        if isinstance(each, DeviceLabels):
+            each.translate(lookups[column], codes[:, column])
     filled = map_table(fill, tiles(table, blocks), table)
-    sums = to_host(sum((tile_sums for tile_sums, _ in filled), xp.zeros((6, len(numeric)))))
+    sums = sum((tile_sums for tile_sums, _ in filled), np.zeros((6, len(numeric))))
     for feature, source, own in zip(numeric, sources, sums.T.tolist(), strict=True):
         if not training or any(own):
             unreadable = 0 if isinstance(source, int) else source.unreadable
@@ -172,10 +184,12 @@ def encode_table(
     if skip_blanks and gaps and all(gaps[len(numeric) + at] for at, tick in enumerate(ticks) if tick):
         enough = 2 * (sum(gaps) - sum(ticks)) > len(gaps) - sum(ticks) and any(ticks)
         if enough or all(gaps):
-            marks = (xp.asarray(blank)[own] for blank, own in zip(blanks, found, strict=True))
-            return _without_blanks(
+            marks = (xp.asarray(blank)[own.codes] for blank, own in zip(blanks, found, strict=True))
+            rows, notes = _without_blanks(
                 rows, notes, marks, ticks, sum(len(each.levels or ()) for each in categorical)
             )
+            if ready and any(ticks):  # codes have changed
+                ready(slice(None), numbers, codes)
     return Encoded(rows, notes)
 
 
@@ -276,18 +290,15 @@ def _lookups(
         infinite = cells.extent.infinite if isinstance(cells, Numbers) else 0
         counts[feature.name] = Counts(missing=missing, infinite=infinite, unseen=unseen)
         codes = np.where(levels <= MISSING, n_levels, levels + start).astype(code_dtype(n_levels))
-        lookups.append(labels.xp.asarray(codes))
+        lookups.append(codes)
         start += len(feature.levels)
     return lookups, blanks, counts
 
 
-def _encode_levels(lookups: Sequence[Array], found: Sequence[Array], out: Array, xp: Any) -> None:
-    lines = xp.empty(out.shape[::-1], out.dtype)
+def _encode_levels(lookups: Sequence[Array], found: Sequence[Array], out: Array) -> None:
+    lines = np.empty(out.shape[::-1], out.dtype)
     for line, lookup, own in zip(lines, lookups, found, strict=True):
-        if xp is np:
-            lookup.take(own, out=line, mode="wrap")
-        else:
-            line[...] = lookup[own]
+        lookup.take(own, out=line, mode="wrap")
     copy_columns(lines.T, out)
 
 

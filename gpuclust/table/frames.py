@@ -13,6 +13,7 @@ import pyarrow as pa
 from gpuclust.backends.arrays import Array
 from gpuclust.errors import Argument, InputError
 from gpuclust.limits import MAX_COLUMNS
+from gpuclust.table.devices import DeviceNumbers
 from gpuclust.table.options import listed
 from gpuclust.table.values import Cells, Labels, Numbers, in_one_piece, index_dtype, spell, to_host
 
@@ -164,7 +165,8 @@ def _of_array(array: Array) -> Table:
     xp = array_module(array)
     if array.dtype.kind not in "fiub" or (xp is np and not _is_plain(array)):
         return Table(lambda position: array[:, position], array.shape)
-    return Table(lambda position: Numbers(array[:, position], xp=xp), array.shape, matrix=array)
+    column = Numbers if xp is np else DeviceNumbers
+    return Table(lambda position: column(array[:, position], xp=xp), array.shape, matrix=array)
 
 
 def _is_plain(array: Array) -> bool:

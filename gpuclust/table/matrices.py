@@ -1,7 +1,10 @@
 """The two passes over all the numbers of a table: `summarize` to fit their scales, `standardize` to encode.
 
-Both work on a matrix, where it is. `Block` presents any numeric columns as one, a tile of rows at a time.
+Their array code is the definition, which kernels follow on a GPU and for large matrices on the CPU.
+`Block` presents any numeric columns as one, a tile of rows at a time.
 """
+
+__lazy_modules__ = ["gpuclust.backends.cupy"]
 
 import math
 from collections.abc import Callable, Sequence
@@ -12,8 +15,9 @@ from typing import NamedTuple
 import numpy as np
 
 from gpuclust.backends.arrays import Array
+from gpuclust.backends.cupy import matrices as on_device
 from gpuclust.table.frames import Table, array_module
-from gpuclust.table.values import Floats, Numbers, to_host
+from gpuclust.table.values import Floats, Numbers
 from gpuclust.threads import map_in_threads
 
 WILD = 2.0**50  # no encoded number is larger, so that float32 can add up the squares of any row
@@ -42,22 +46,43 @@ class Summary(NamedTuple):
 
 def summarize(matrix: Array, weights: Array | None, frame: Array | None) -> Array:
     """The lines of a `Summary` of the finite cells. The sums are 0 without `frame`, an origin and a unit."""
+    if (xp := array_module(matrix)) is not np:
+        return on_device.summarize(xp, matrix, weights, frame)
     if weights is None and (kernels := _kernels_for(matrix)):
         return kernels.summarize(matrix, frame)
-    xp, matrix = array_module(matrix), _by_column_if_narrow(matrix)
-    lines = xp.zeros((5, matrix.shape[1]))
+    matrix = _by_column_if_narrow(matrix)
+    lines = np.zeros((5, matrix.shape[1]))
     lines[0], lines[1] = matrix.min(axis=0), matrix.max(axis=0)
-    present = None if xp.isfinite(lines).all() else xp.isfinite(matrix)
+    present = None if np.isfinite(lines).all() else np.isfinite(matrix)
     if present is not None:
-        lines[0] = xp.where(present, matrix, np.inf).min(axis=0)
-        lines[1] = xp.where(present, matrix, -np.inf).max(axis=0)
+        lines[0] = np.where(present, matrix, np.inf).min(axis=0)
+        lines[1] = np.where(present, matrix, -np.inf).max(axis=0)
     if frame is not None:
         deviations = (matrix - frame[0]) / frame[1]
-        shares = xp.ones(len(matrix)) if weights is None else weights
+        shares = np.ones(len(matrix)) if weights is None else weights
         lines[2] = shares.sum() if present is None else shares @ present
-        deviations = deviations if present is None else xp.where(present, deviations, 0.0)
+        deviations = deviations if present is None else np.where(present, deviations, 0.0)
         lines[3], lines[4] = shares @ deviations, shares @ (deviations * deviations)
     return lines
+
+
+def standardize_blocks(
+    blocks: Sequence["Block"], rows: slice, parameters: Floats, out: Array, compare: bool
+) -> tuple[Floats, int]:
+    """`standardize` these rows of all blocks into `out`, and count those in which a number is clipped."""
+    xp, counts, n_clipped = array_module(out), np.empty((6, out.shape[1])), 0
+    marks = np.zeros(len(out), np.bool_) if xp is np else xp.zeros(len(out) // 32 + 1, np.uint32)
+    for block in blocks:
+        own = block.columns
+        arguments = block[rows], parameters[:, own], out[:, own], marks
+        if xp is np:
+            with np.errstate(over="ignore", invalid="ignore"):
+                counts[:, own] = standardize(*arguments, compare)
+        else:
+            counts[:, own], newly_clipped = on_device.standardize(xp, *arguments)
+            counts[3:, own] *= compare
+            n_clipped += newly_clipped
+    return counts, int(np.count_nonzero(marks)) if xp is np else n_clipped
 
 
 def standardize(matrix: Array, parameters: Array, out: Array, clipped_rows: Array, compare: bool) -> Array:
@@ -76,41 +101,40 @@ def standardize(matrix: Array, parameters: Array, out: Array, clipped_rows: Arra
     """
     if (kernels := _kernels_for(matrix, out)) and not parameters[7:].any():
         return kernels.standardize(matrix, parameters, out, clipped_rows, compare)
-    xp, matrix = array_module(matrix), _by_column_if_narrow(matrix)
+    matrix = _by_column_if_narrow(matrix)
     origin, centre, factor, low, high, near_low, near_high, bend, soft = parameters
-    counts = xp.zeros((6, matrix.shape[1]))
+    counts = np.zeros((6, matrix.shape[1]))
     scaled = matrix - origin
-    if not (complete := bool(xp.isfinite(scaled.sum()))):
-        absent = ~xp.isfinite(matrix)
-        counts[0], counts[1] = _count(absent), _count(xp.isinf(matrix))
-        scaled = xp.where(absent, np.nan, scaled)
-    if len(bent := xp.flatnonzero(bend)):
-        scaled[:, bent] = xp.arcsinh(scaled[:, bent] * bend[bent])
+    if not (complete := bool(np.isfinite(scaled.sum()))):
+        absent = ~np.isfinite(matrix)
+        counts[0], counts[1] = _count(absent), _count(np.isinf(matrix))
+        scaled = np.where(absent, np.nan, scaled)
+    if len(bent := np.flatnonzero(bend)):
+        scaled[:, bent] = np.arcsinh(scaled[:, bent] * bend[bent])
     scaled -= centre
     scaled *= factor
     if compare:
         counts[3] = _count((scaled < near_low) | (scaled > near_high))
     if (clipped := (scaled < low) | (scaled > high)).any():
         if soft.any():
-            rows, columns = xp.nonzero(clipped & (soft > 0))
+            rows, columns = np.nonzero(clipped & (soft > 0))
             clipped[rows, columns], beyond = False, scaled[rows, columns]
         clipped_rows |= clipped.any(axis=1)
         counts[2] = _count(clipped)
-        xp.minimum(xp.maximum(scaled, low, out=scaled), high, out=scaled)
+        np.minimum(np.maximum(scaled, low, out=scaled), high, out=scaled)
         if soft.any():
             scaled[rows, columns] = compress(beyond, low[columns], high[columns])
     copy_columns(scaled, out)
     if compare:
-        known = scaled if complete else xp.where(xp.isnan(scaled), 0.0, scaled)
+        known = scaled if complete else np.where(np.isnan(scaled), 0.0, scaled)
         counts[4], counts[5] = known.sum(axis=0), (known * known).sum(axis=0)
     return counts
 
 
 def compress(scaled: Array, low: Array, high: Array) -> Array:
     """Beyond its limits a number grows only by the logarithm of its excess."""
-    xp = array_module(scaled)
-    within = xp.minimum(xp.maximum(scaled, low), high)
-    return within + xp.copysign(xp.log1p(xp.minimum(xp.abs(scaled - within), WILD)), scaled - within)
+    within = np.minimum(np.maximum(scaled, low), high)
+    return within + np.copysign(np.log1p(np.minimum(np.abs(scaled - within), WILD)), scaled - within)
 
 
 class Block:
@@ -158,20 +182,19 @@ def summarize_blocks(
     table: Table, blocks: Sequence[Block], weights: Array | None, frame: Floats | None
 ) -> Summary:
     """The summary of all rows."""
-    frames = None if frame is None else table.xp.asarray(frame)
 
     def of_tile(rows: slice) -> Array:
         shares = None if weights is None else weights[rows]
         with np.errstate(over="ignore", invalid="ignore"):
             lines = [
-                summarize(block[rows], shares, None if frames is None else frames[:, block.columns])
+                summarize(block[rows], shares, None if frame is None else frame[:, block.columns])
                 for block in blocks
             ]
-        return table.xp.concatenate(lines, axis=1)
+        return np.concatenate(lines, axis=1)
 
     lines = np.empty((0, 5, blocks[-1].columns.stop if blocks else 0))
     if blocks and table.n_rows:
-        lines = to_host(table.xp.stack(map_table(of_tile, tiles(table, blocks), table)))
+        lines = np.stack(map_table(of_tile, tiles(table, blocks), table))
     low, high = lines[:, 0].min(axis=0, initial=np.inf), lines[:, 1].max(axis=0, initial=-np.inf)
     return Summary(low, high, *lines[:, 2:].sum(axis=0))
 
@@ -221,7 +244,7 @@ def _kernels_for(*matrices: Array) -> ModuleType | None:
 
 def _is_narrow(matrix: Array) -> bool:
     """NumPy is slow along many short rows."""
-    return isinstance(matrix, np.ndarray) and matrix.shape[1] < LINE_COLUMNS and len(matrix) > 512
+    return matrix.shape[1] < LINE_COLUMNS and len(matrix) > 512
 
 
 def _by_column_if_narrow(matrix: Array) -> Array:

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from gpuclust.backends.arrays import Layout
 from gpuclust.errors import InputError
 from gpuclust.table.columns import Column
-from gpuclust.table.encoding import Encoded, Notes, encode_table
+from gpuclust.table.encoding import Encoded, Notes, Ready, encode_table
 from gpuclust.table.frames import Table, as_table, check_weights
 from gpuclust.table.options import listed
 from gpuclust.table.portable import from_portable, to_portable
@@ -91,7 +91,9 @@ class Schema:
         data["levels"] = [len(column.levels or ()) for column in self.columns]
         return pd.DataFrame(data, pd.Index(self.names, name="column", tupleize_cols=False))
 
-    def encode(self, X: Any, sample_weight: Any = None, *, training: bool = False) -> Encoded:
+    def encode(
+        self, X: Any, sample_weight: Any = None, *, training: bool = False, ready: Ready | None = None
+    ) -> Encoded:
         """Rows on the training scale, on the device that X is on. `training` skips the check for drift."""
         table = as_table(X)
         positions, weights = self.locate(table), check_weights(sample_weight, table)
@@ -103,6 +105,7 @@ class Schema:
             weights,
             training=training,
             skip_blanks=self.skips_blanks,
+            ready=ready,
         )
 
     def cells(self, table: Table, feature: Column) -> Cells:

@@ -99,33 +99,31 @@ class Numbers:
 
     @cached_property
     def extent(self) -> Extent:
-        xp, values = self.xp, self.values
+        values = self.values
         if self.absent is None and len(values):
             low, high = values.min().item(), values.max().item()
             if -np.inf < low <= high < np.inf:
                 return Extent(low, high)
         finite = values[self.present()]
         low, high = (finite.min().item(), finite.max().item()) if len(finite) else (np.inf, -np.inf)
-        return Extent(low, high, len(values) - len(finite), int(xp.count_nonzero(xp.isinf(values))))
+        return Extent(low, high, len(values) - len(finite), int(np.count_nonzero(np.isinf(values))))
 
     @cached_property
     def labels(self) -> "Labels":
         """The same cells as categories."""
-        xp, (low, high, missing, _) = self.xp, self.extent
+        low, high, missing, _ = self.extent
         if self.values.dtype.kind != "f" and not missing and 0 <= low <= high < 2**7:
             codes, distinct = self.values.astype(np.int8), np.arange(high + 1).astype(self.values.dtype)
-            return Labels(codes, distinct.tolist(), xp=xp)
+            return Labels(codes, distinct.tolist())
         present = self.present() if missing else slice(None)
         values = self.values[present]
         if len(values) and bool(((highest := values == high) | (values == low)).all()):
             found, distinct = highest, np.array([low, high], values.dtype)
-        elif xp is np:
-            found, distinct = pd.factorize(values)
         else:
-            distinct, found = xp.unique(values, return_inverse=True)
-        codes = xp.full(len(self), -1, index_dtype(len(distinct)))
+            found, distinct = pd.factorize(values)
+        codes = np.full(len(self), -1, index_dtype(len(distinct)))
         codes[present] = found
-        return Labels(codes, as_objects(to_host(distinct), self.form, self.zone), xp=xp)
+        return Labels(codes, as_objects(distinct, self.form, self.zone))
 
 
 class Labels:
@@ -193,9 +191,6 @@ class Labels:
     def appearance(self) -> list[int]:
         """The codes that cells have, in order of first appearance."""
         codes = self.codes
-        if self.xp is not np:
-            distinct, first = self.xp.unique(codes, return_index=True)
-            return list(to_host(distinct)[np.argsort(to_host(first))].tolist())
         if self.text is not None and not self.text.null_count:
             return list(range(len(self._values)))
         found: list[int] = []
@@ -214,21 +209,21 @@ class Labels:
 
     @cached_property
     def missing(self) -> int:
-        return int(self.xp.count_nonzero(self.codes < 0))
+        return int(np.count_nonzero(self.codes < 0))
 
     def counts(self, weights: Array | None = None) -> NDArray[Any]:
         """The cells, or their weight, at each code. The missing ones come last."""
-        xp, codes, size = self.xp, self.codes, len(self._values)
+        codes, size = self.codes, len(self._values)
         if weights is None and size <= 4:
-            return np.array([*(int(xp.count_nonzero(codes == code)) for code in range(size)), self.missing])
-        counts = to_host(xp.bincount(codes.astype(np.intp) + 1, weights, size + 1))
+            return np.array([*(int(np.count_nonzero(codes == code)) for code in range(size)), self.missing])
+        counts = np.bincount(codes.astype(np.intp) + 1, weights, size + 1)
         return np.concatenate([counts[1:], counts[:1]])
 
     def take(self, positions: Array) -> "Labels":
         """The cells at these sorted positions."""
         if self._codes is None:
             return Labels(text=_take_text(self.text, positions))
-        return Labels(self._codes[positions], self._values, categories=self.categories, xp=self.xp)
+        return Labels(self._codes[positions], self._values, categories=self.categories)
 
     def _factorize(self) -> None:
         if self._codes is not None:

@@ -23,10 +23,10 @@ from gpuclust.backends.selection import GPU
 from gpuclust.core.lloyd import refine
 from gpuclust.core.measure import Measure
 from gpuclust.core.statistics import Columns, Statistics
+from gpuclust.data import fit_rows
 from gpuclust.errors import GpuclustWarning
 from gpuclust.hashing import derive_seed, uniform
 from gpuclust.limits import MAX_ENTROPY_ROWS
-from gpuclust.table.fitting import fit_schema
 from gpuclust.table.options import ColumnOptions
 from gpuclust.threads import thread_count
 
@@ -74,7 +74,7 @@ def adult_shaped(xp, n_rows):
 def time_pass(backend, n_rows, k=32):
     """A pass of the real Lloyd loop, with its update and read-back, against passes on the one-hot matrix."""
     xp = backend.xp
-    fitted = fit_schema(adult_shaped(xp, n_rows), ColumnOptions(**KINDS), None)
+    fitted = fit_rows(adult_shaped(xp, n_rows), ColumnOptions(**KINDS), None)
     layout, table = fitted.layout, Partitions.of(backend, fitted.layout, fitted.rows)
     rows, columns = table.parts[0].rows, Columns(layout, backend)
     measure = Measure("frequency", columns, fitted.schema.numeric_weights, fitted.schema.categorical_weights)

@@ -18,7 +18,7 @@ def device_table(n_rows):
 
 @pytest.mark.gpu
 @pytest.mark.parametrize("scale", ["robust", "zscore"])
-@pytest.mark.parametrize("dtype", ["f8", "f4", "i8"])
+@pytest.mark.parametrize("dtype", ["f8", "f4", "f2", "i8"])
 def test_a_cupy_array_gives_the_same_rows_on_its_device(scale, dtype):
     table = device_table(2 * SAMPLE_ROWS)
     table = np.nan_to_num(table, posinf=9).astype(dtype) + 10**18 if dtype == "i8" else table.astype(dtype)
@@ -30,17 +30,54 @@ def test_a_cupy_array_gives_the_same_rows_on_its_device(scale, dtype):
     fitted = fit(cupy.asarray(table), weights, **options)
     assert kinds(fitted) == kinds(host)
     assert fitted.notes == host.notes
+    assert fitted.schema.level_counts == host.schema.level_counts
     for rows in (fitted.rows, host.schema.encode(cupy.asarray(table)).rows):
         np.testing.assert_allclose(rows.numbers.get(), host.rows.numbers, atol=1e-6)
         np.testing.assert_array_equal(rows.codes.get(), host.rows.codes)
 
 
-def test_only_a_sample_of_a_cupy_array_is_read_back(device):
-    table = device_table(20 * SAMPLE_ROWS)
+@pytest.mark.gpu
+@pytest.mark.parametrize("order", ["C", "F"])
+def test_new_rows_are_straightened_and_compared_as_on_the_host(order):
     import cupy
 
-    fit(cupy.asarray(table), categorical=4)
-    assert sum(device.read_backs) < 1.05 * table[:SAMPLE_ROWS].nbytes
+    table = device_table(2 * SAMPLE_ROWS)
+    table[:, 2] = np.exp(3 * np.random.default_rng(0).normal(size=len(table)))
+    schema = fit(table, categorical=[3, 4], straighten=True).schema
+    assert any(feature.scaler.knee for feature in schema.numeric)
+    new = 3 * table[::-1]
+    (rows, notes), (host_rows, host_notes) = (schema.encode(xp.array(new, order=order)) for xp in (cupy, np))
+    np.testing.assert_allclose(rows.numbers.get(), host_rows.numbers, rtol=1e-6)
+    np.testing.assert_array_equal(rows.codes.get(), host_rows.codes)
+    assert notes.warnings() == host_notes.warnings() != []
+    for name, counts in notes.columns.items():
+        assert counts == pytest.approx(host_notes.columns[name])
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("dtype", ["i1", "u2", "i8", "f4", "?"])
+def test_a_column_has_the_levels_that_it_has_on_the_host(dtype):
+    import cupy
+
+    rng = np.random.default_rng(0)
+    column = np.r_[-0.0, 0, -1, rng.integers(-700, 700, 20_000) * (rng.random(20_000) < 0.3)]
+    table = (column if dtype == "f4" else column.astype(int)).astype(dtype)[:, None]
+    weights = rng.integers(1, 3, len(table)) / 4
+    on_device, host = (fit(xp.asarray(table), weights, categorical=0) for xp in (cupy, np))
+    assert on_device.schema.columns[0].levels == host.schema.columns[0].levels
+    np.testing.assert_array_equal(on_device.rows.codes.get(), host.rows.codes)
+
+
+def test_a_cupy_array_is_read_by_our_kernels_in_bounded_memory(device):
+    import cupy
+
+    table = cupy.asarray(device_table(30 * SAMPLE_ROWS))
+    device.reset()
+    rows = fit(table, categorical=[3, 4, 5]).rows
+    sample_bytes = table[:SAMPLE_ROWS].nbytes
+    assert sum(device.read_backs) < 1.2 * sample_bytes
+    assert device.peak_bytes < table.nbytes + rows.numbers.nbytes + rows.codes.nbytes + 1.5 * sample_bytes
+    assert [name for name in device.launches if name.startswith(("cupy", "cub", "thrust"))] == ["cupy_take"]
 
 
 @pytest.mark.gpu

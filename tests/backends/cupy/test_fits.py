@@ -10,6 +10,7 @@ from gpuclust.backends.cupy.backend import CupyBackend
 from gpuclust.core.dissimilarities import DISSIMILARITIES
 from gpuclust.datasets import make_mixed_blobs
 from gpuclust.errors import BackendError
+from gpuclust.table import encoding
 from scripts.benchmarks.gpu import KINDS, adult_shaped
 from tests.simulator import counts, replaced_cupy, simulated_gpu
 
@@ -87,8 +88,35 @@ def test_one_more_pass_reads_back_once(device, name):
     assert (transfers(4) - transfers(3)).tolist() == [0, 1, 24]
 
 
-def test_a_cupy_array_gets_cupy_results(cuda):
-    table = adult_shaped(np, 500)
+def test_the_first_rows_travel_while_the_last_are_encoded(device, monkeypatch):
+    table, uploaded, standardize = adult_shaped(np, 100_000), [], encoding.standardize_blocks
+    model = KPrototypes(8, n_init=1, **KINDS).fit(table[:500]).set_params(backend="cupy")
+
+    def watched(*arguments):
+        uploaded.append(counts().uploaded_bytes)
+        return standardize(*arguments)
+
+    monkeypatch.setattr(encoding, "standardize_blocks", watched)
+    labels = model.predict(table)
+    assert uploaded[-1] > counts().uploaded_bytes / 3
+    np.testing.assert_array_equal(labels, model.set_params(backend="numpy").predict(table))
+
+
+@pytest.mark.parametrize("name", ["frequency", "liang", "likelihood"])
+@pytest.mark.parametrize("on_device", [False, True], ids=["host-input", "cupy-input"])
+def test_predicting_one_row_takes_a_few_launches(device, name, on_device):
+    table, backend = adult_shaped(np, 500), CupyBackend()
+    model = KPrototypes(8, dissimilarity=name, n_init=1, **KINDS).fit(table).set_params(backend="cupy")
+    row = backend.upload(table[:1]) if on_device else table[:1]
+    model.predict(row)  # the probe runs here
+    before = counts()
+    assert model.predict(row).tolist() == [model.labels_[0]]
+    assert (counts() - before).launches <= 5
+
+
+@pytest.mark.parametrize("n_rows", [500, 5000])
+def test_a_cupy_array_gets_cupy_results(cuda, n_rows):
+    table = adult_shaped(np, n_rows)
     on_device = cuda.xp.asarray(table)
     on_gpu, on_cpu = KPrototypes(8, **KINDS).fit(on_device), KPrototypes(8, **KINDS).fit(table)
     assert on_gpu.backend_ == "cupy"

@@ -114,10 +114,12 @@ __global__ void __launch_bounds__(THREADS)
   });
 }
 
+constexpr double WILD = 0x1p50;  // as in table/matrices.py
+
 // `marks` has a bit for each row. The last line counts those that this launch is the first to set.
 __global__ void __launch_bounds__(THREADS)
     standardize(AnyMatrix matrix, Stripes stripes, const double* parameters, AnyMatrix out, unsigned* marks) {
-  enum { ORIGIN, CENTRE, FACTOR, LOW, HIGH, NEAR_LOW, NEAR_HIGH };
+  enum { ORIGIN, CENTRE, FACTOR, LOW, HIGH, NEAR_LOW, NEAR_HIGH, BEND, SOFT };
   enum { MISSING, INFINITE, CLIPPED, FAR, SUM, SQUARES, MARKED, LINES };
   stripes.fold<LINES>(matrix, [&](Index row, int column, double* results) {
     auto parameter = [&](int line) { return parameters[line * matrix.n_columns + column]; };
@@ -127,12 +129,17 @@ __global__ void __launch_bounds__(THREADS)
       out.at<int>(row, column) = 0x7fc00000;  // NaN
       return;
     }
-    double scaled = (value - parameter(ORIGIN) - parameter(CENTRE)) * parameter(FACTOR);
+    value -= parameter(ORIGIN);
+    if (parameter(BEND)) value = asinh(value * parameter(BEND));
+    double scaled = (value - parameter(CENTRE)) * parameter(FACTOR);
     results[FAR] += scaled < parameter(NEAR_LOW) || scaled > parameter(NEAR_HIGH);
-    if (scaled < parameter(LOW) || scaled > parameter(HIGH)) {
+    double within = fmin(fmax(scaled, parameter(LOW)), parameter(HIGH)), excess = scaled - within;
+    scaled = within;
+    if (excess && parameter(SOFT)) {
+      scaled += copysign(log1p(fmin(fabs(excess), WILD)), excess);
+    } else if (excess) {
       unsigned mark = 1u << row % 32;
       results[CLIPPED] += 1, results[MARKED] += !(atomicOr(marks + row / 32, mark) & mark);
-      scaled = fmin(fmax(scaled, parameter(LOW)), parameter(HIGH));
     }
     out.at<float>(row, column) = scaled;
     results[SUM] += scaled, results[SQUARES] += scaled * scaled;

@@ -13,9 +13,13 @@ def exercise(backend):
         matrix, out = xp.asarray(values.astype(dtype), order=order), xp.empty(shape, np.float32, "F")
         weights, marks = xp.asarray(rng.random(len(matrix))), xp.zeros(-(-len(matrix) // 32), np.uint32)
         yield summarize(xp, matrix, weights, np.ones((2, shape[1])))
-        yield standardize(xp, matrix, np.tile([[0], [0], [1], [-1], [1], [-2], [2.0]], shape[1]), out, marks)[
-            0
-        ]
+        yield standardize(
+            xp,
+            matrix,
+            np.tile([[0], [0], [1], [-1], [1], [-2], [2.0], [1], [order == "F"]], shape[1]),
+            out,
+            marks,
+        )[0]
         copy = xp.empty(shape, np.float32)
         copy_cells(out, copy)
         yield from (copy, marks)

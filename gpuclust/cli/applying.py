@@ -25,6 +25,7 @@ def predict(
     file: flags.File,
     reading: flags.Reading,
     output: flags.Output = None,
+    scores: flags.Scores = False,
     backend: flags.Backend = "auto",
     json: flags.Json = False,
     quiet: flags.Quiet = False,
@@ -33,7 +34,7 @@ def predict(
 
     Without -o or --json, the labelled rows go to standard output.
     """
-    outputs = flags.Outputs(output or (None if json else "-"), json=json, quiet=quiet)
+    outputs = flags.Outputs(output or (None if json else "-"), scores, json=json, quiet=quiet)
     check_paths(outputs, model, file)
     fitted = load_plain(model)
     fitted.backend, fitted.progress = backend, not quiet

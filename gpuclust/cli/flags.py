@@ -56,6 +56,9 @@ Output = Annotated[
         "-o",
     ),
 ]
+Scores = Annotated[
+    bool, Option("--scores", help="Add each row's confidence, from 0 to 1, and outlier score to the output.")
+]
 Json = Annotated[bool, Option("--json", help="Print the result as one JSON object.")]
 Quiet = Annotated[bool, Option("--quiet", "-q", help="No summary, notes or progress. Warnings stay.")]
 Backend = Annotated[str, flag("NAME", "auto, numpy (CPU) or cupy (GPU).")]
@@ -68,6 +71,7 @@ class Outputs:
     """Where results go."""
 
     output: Output = None
+    scores: Scores = False
     report: Annotated[str | None, flag("PATH", "Write a report as one HTML file.")] = None
     model: Annotated[str | None, flag("PATH", "Save the model, for predict.")] = None
     json: Json = False
@@ -84,7 +88,7 @@ class Method:
     preset: Annotated[str | None, flag("NAME", "liang2012: the method as published.")] = None
     dissimilarity: Annotated[
         str | None,
-        flag("NAME", "frequency (the default), liang, huang; for categories only, matching, grd, ng or cao."),
+        flag("NAME", "likelihood, frequency, liang, huang; for categories only, matching, grd, ng or cao."),
     ] = None
     criterion: Annotated[
         str | None,

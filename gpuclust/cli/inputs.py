@@ -25,9 +25,11 @@ from gpuclust.table.options import listed
 
 LOADED_SHARE = 0.5  # of the memory budget, that a table may take to be loaded whole
 WAIT_SECONDS = 30  # for a scheduler, and then for its first worker
-LABELS, EARLIER_LABELS = "cluster", "previous_cluster"
+LABELS, EARLIER = "cluster", "previous_"
+SCORES = ("cluster_confidence", "cluster_outlier_score")
 
-_LABEL_COLUMN = re.compile(rf"{LABELS}|{EARLIER_LABELS}(_\d+)?", re.IGNORECASE)
+_ADDED = "|".join((LABELS, *SCORES))
+_LABEL_COLUMN = re.compile(rf"{_ADDED}|{EARLIER}({_ADDED})(_\d+)?", re.IGNORECASE)
 
 
 @dataclass(frozen=True)

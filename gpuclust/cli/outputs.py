@@ -1,6 +1,7 @@
 """What a command writes: the checks before any work, and the rows with their labels."""
 
 import os
+import warnings
 from collections.abc import Iterator, Sequence
 from itertools import count
 from pathlib import Path
@@ -12,10 +13,10 @@ from numpy.typing import NDArray
 
 from gpuclust.backends.contract import tiles
 from gpuclust.cli.flags import Outputs
-from gpuclust.cli.inputs import EARLIER_LABELS, LABELS, Input
+from gpuclust.cli.inputs import EARLIER, LABELS, SCORES, Input
 from gpuclust.cli.terminal import say
 from gpuclust.data.files import find_spellings
-from gpuclust.errors import InputError
+from gpuclust.errors import GpuclustWarning, InputError
 from gpuclust.estimators.base import Clusterer
 from gpuclust.files.atomic import check_writable, is_stream
 from gpuclust.files.batches import Output, Sheet
@@ -28,6 +29,8 @@ _STANDARD_OUTPUT = ("-", "/dev/stdout", "/dev/fd/1")
 
 def check_paths(outputs: Outputs, *inputs: str) -> None:
     """Refuse a path that cannot be written or whose file would be lost."""
+    if outputs.scores and outputs.output is None:
+        raise InputError("--scores adds columns to the rows; say where to write those with -o.")
     printers = [flag for flag, path in _paths(outputs).items() if path in _STANDARD_OUTPUT]
     if len(printers := printers + ["--json"] * outputs.json) > 1:
         raise InputError(f"{' and '.join(printers)} cannot share standard output; send one to a file.")
@@ -48,7 +51,7 @@ def check_paths(outputs: Outputs, *inputs: str) -> None:
 def check_fits(table: Input, outputs: Outputs) -> None:
     """Refuse, before the long work, an output format that cannot hold the table."""
     if outputs.output is not None:
-        check_output(outputs.output, (table.n_rows, len(table.columns) + 1))
+        check_output(outputs.output, (table.n_rows, len(table.columns) + 1 + len(SCORES) * outputs.scores))
 
 
 def takes_stdout(outputs: Outputs) -> bool:
@@ -58,14 +61,17 @@ def takes_stdout(outputs: Outputs) -> bool:
 def write_labelled(
     table: Input, model: Clusterer, labels: NDArray[Any], outputs: Outputs, sheets: Sequence[Sheet] = ()
 ) -> None:
-    """The rows plus a last column of labels. A column that had that name is kept under another.
+    """The rows plus their labels, and their scores if asked. A column of such a name is kept under another.
 
     A workbook also gets the `sheets`.
     """
     if outputs.output is None:
         return
-    names = (EARLIER_LABELS if number == 1 else f"{EARLIER_LABELS}_{number}" for number in count(1))
-    earlier = next(name for name in names if name not in table.columns)
+    added = {LABELS: labels}
+    if outputs.scores:
+        with warnings.catch_warnings(action="ignore", category=GpuclustWarning):  # labelling has given them
+            added |= zip(SCORES, model._scores(table.X).T, strict=True)
+    earlier = {name: _free_name(EARLIER + name, table) for name in added if name in table.columns}
 
     def labelled() -> Iterator[pd.DataFrame]:
         stop = 0
@@ -73,9 +79,8 @@ def write_labelled(
             start, stop = stop, stop + len(frame)
             if stop > len(labels):
                 break
-            yield frame.rename(columns={LABELS: earlier}).assign(
-                **{LABELS: labels[start:stop].astype(np.int32)}
-            )
+            own = {name: _as_written(values[start:stop]) for name, values in added.items()}
+            yield frame.rename(columns=earlier).assign(**own)
         if stop != len(labels):
             raise InputError(f"{table.name} changed while it was being labelled.")
 
@@ -85,8 +90,8 @@ def write_labelled(
             spellings=find_spellings(table.preview, table.origin.separator, Model.of(model).schema)
         )
     write(output)
-    if LABELS in table.columns:
-        say(f"The input's {LABELS!r} is kept as {earlier!r}.", quiet=outputs.quiet)
+    for name, other in earlier.items():
+        say(f"The input's {name!r} is kept as {other!r}.", quiet=outputs.quiet)
     if outputs.output != "-":
         say(f"Wrote {table.n_rows:,} labelled rows to {outputs.output}", quiet=outputs.quiet)
 
@@ -95,6 +100,15 @@ def sizes(labels: NDArray[Any], n_clusters: int) -> list[int]:
     # In tiles, because bincount widens its input to eight bytes a row.
     counts = (np.bincount(labels[tile], minlength=n_clusters) for tile in tiles(len(labels), 1))
     return [int(size) for size in sum(counts, np.zeros(n_clusters, int))]
+
+
+def _free_name(stem: str, table: Input) -> str:
+    names = (stem if number == 1 else f"{stem}_{number}" for number in count(1))
+    return next(name for name in names if name not in table.columns)
+
+
+def _as_written(values: NDArray[Any]) -> NDArray[Any]:
+    return values.astype(np.float64).round(4) if values.dtype.kind == "f" else values.astype(np.int32)
 
 
 def _paths(outputs: Outputs) -> dict[str, str]:

@@ -59,16 +59,19 @@ def _scores(
     xp = part.backend.xp
     unseen = rows.codes == len(candid.codes) - 1
     surprise = (unseen * candid.unseen).sum(axis=1) if xp is not np or unseen.any() else 0.0
+    if rows.weights is not None:  # new rows have no weights, except 0 for those with no value
+        surprise = xp.where(rows.weights > 0, surprise, np.nan)
+    nothing = 0 * surprise
     rows = replace(rows, codes=candid.codes.take(rows.codes))
     if isinstance(costs, ShapedCosts):
         odds, lowest = _odds(part, rows, costs)
         total = odds.sum(axis=0, dtype=np.float64)
-        return xp.log(total) - lowest - surprise, 1 / total
+        return xp.log(total) - lowest - surprise, 1 / total + nothing
     fit = -part.backend.nearest(rows, costs)[1].astype(np.float64) - surprise
     if not confident:
         return fit, None
     clipped = replace(rows, numbers=xp.clip(rows.numbers, candid.low, candid.high))
-    return fit, 1 / _odds(part, clipped, costs)[0].sum(axis=0, dtype=np.float64)
+    return fit, 1 / _odds(part, clipped, costs)[0].sum(axis=0, dtype=np.float64) + nothing
 
 
 def _odds(part: Partition, rows: Rows, costs: AnyCosts) -> tuple[Array, Array]:

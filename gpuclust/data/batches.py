@@ -20,7 +20,7 @@ from gpuclust import progress
 from gpuclust.backends.arrays import Array, Costs, Layout
 from gpuclust.backends.partitions import Partition, Partitions
 from gpuclust.backends.selection import ONE_PASS, Work, select_backend
-from gpuclust.core import tasks
+from gpuclust.core import scoring, tasks
 from gpuclust.data.partitions import PartitionStore, Placement, PortablePartition, PortablePartitions
 from gpuclust.errors import Argument, InputError
 from gpuclust.files.batches import join_frames
@@ -277,7 +277,7 @@ def encode_batches(
 
 def result_bytes(task: RowTask, costs: Costs, *others: Any) -> int:
     """The room that a GPU must leave for each row's result, where that is more than a label."""
-    return 8 * costs.k if task is tasks.all_costs else 0
+    return 8 * costs.k if task in (tasks.all_costs, scoring.probabilities) else 0
 
 
 def _count(batches: Iterable[Batch]) -> Size:

@@ -17,7 +17,7 @@ from gpuclust.backends.arrays import Rows
 from gpuclust.backends.cupy.foreign import on_host, where_the_table_is
 from gpuclust.backends.partitions import Partitions
 from gpuclust.backends.selection import BACKENDS, Work, cpu_backend
-from gpuclust.core import tasks
+from gpuclust.core import scoring, tasks
 from gpuclust.core.dissimilarities import DISSIMILARITIES, Dissimilarity
 from gpuclust.core.likelihood import SURVEY_ROWS, Likelihood
 from gpuclust.core.lloyd import Solution
@@ -29,6 +29,7 @@ from gpuclust.data import Encoded, Encoding, batches_of, is_lazy
 from gpuclust.errors import GpuclustWarning, InputError
 from gpuclust.estimators import checks
 from gpuclust.estimators.docstrings import documented
+from gpuclust.estimators.scoring import candid_encoding
 from gpuclust.model.fitted import Model
 from gpuclust.progress import report, showing
 from gpuclust.table.options import ColumnOptions
@@ -154,6 +155,55 @@ class Clusterer:
         return self._for_new_rows(X, tasks.labels, self._fitted.costs(), self._fitted.numbering)
 
     @documented
+    def predict_proba(self, X: Any) -> Any:
+        """Give the probability that each row belongs to each cluster.
+
+        Parameters
+        ----------
+        $new_X
+
+        Returns
+        -------
+        probabilities : array of shape (n_rows, n_clusters)
+            Each row adds up to 1. A dissimilarity other than "likelihood" has no probabilities, and
+            gives fuzzy memberships instead: shares in inverse proportion to `transform`.
+
+        Examples
+        --------
+        >>> from gpuclust import KPrototypes
+        $table
+        >>> model = KPrototypes(2, dissimilarity="likelihood").fit(X)
+        >>> model.predict_proba({"age": [62], "plan": ["pro"]}).round(2).tolist()
+        [[0.0, 1.0]]
+        """
+        return self._for_new_rows(X, scoring.probabilities, self._fitted.shown_costs())
+
+    @documented
+    def score_samples(self, X: Any) -> Any:
+        """Measure how well each row fits the clusters. A low score is unlike every cluster.
+
+        A number beyond the limits of the scale, and a category that training did not see, lower the score.
+
+        Parameters
+        ----------
+        $new_X
+
+        Returns
+        -------
+        scores : array of shape (n_rows,)
+            Under "likelihood", the log of the clusters' joint density at the row's scaled values.
+            Otherwise, minus the dissimilarity to the nearest prototype. NaN for a row with no value.
+
+        Examples
+        --------
+        $fitted
+        >>> usual, odd = model.score_samples({"age": [22, 45], "plan": ["free", "free"]})
+        >>> bool(odd < usual)
+        True
+        """
+        return self._scores(X, scoring.fits)
+
+    @documented
     def transform(self, X: Any) -> Any:
         """Measure how far each row is from each cluster's prototype.
 
@@ -164,7 +214,7 @@ class Clusterer:
         Returns
         -------
         dissimilarities : array of shape (n_rows, n_clusters)
-            In the units in which the dissimilarity was published.
+            In the units in which the dissimilarity was published. "likelihood" is in nats, of either sign.
 
         Examples
         --------
@@ -350,6 +400,7 @@ class Clusterer:
             **{name: on_host(getattr(self, name)) for name in names},
             drop_on_guess=self.auto_ignore,
             all_categorical=not DISSIMILARITIES[self.dissimilarity].mixed,
+            straighten=DISSIMILARITIES[self.dissimilarity].shaped,
             seed=seed,
         )
 
@@ -404,10 +455,16 @@ class Clusterer:
         warn(*notes.warnings())
         return table
 
+    def _scores(self, X: Any, task: Callable[..., Any] = scoring.confidences_and_outliers) -> Any:
+        encoding, candid = candid_encoding(self._fitted, self._encoding)
+        return self._for_new_rows(X, task, self._fitted.shown_costs(), candid, encoding=encoding)
+
     @where_the_table_is
-    def _for_new_rows(self, X: Any, task: Callable[..., Any], *arguments: Any) -> Any:
+    def _for_new_rows(
+        self, X: Any, task: Callable[..., Any], *arguments: Any, encoding: Encoding | None = None
+    ) -> Any:
         with self._named_in_errors():
-            results, notes = batches_of(X).for_new_rows(self._encoding, task, *arguments)
+            results, notes = batches_of(X).for_new_rows(encoding or self._encoding, task, *arguments)
         warn(*notes.warnings())
         return results
 

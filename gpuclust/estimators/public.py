@@ -39,12 +39,12 @@ class KPrototypes(PlainPrototypes, _Estimator):
     Parameters
     ----------
     $n_clusters
-    dissimilarity : {"frequency", "liang", "huang"}, default "frequency"
-        Prototypes that keep all category frequencies; Eq. 26 of Liang et al. 2012; or Huang's 1998
-        squared distance plus `gamma` times the number of mismatches.
+    dissimilarity : {"frequency", "likelihood", "liang", "huang"}, default "frequency"
+        Prototypes that keep all category frequencies; clusters that also have a size and a shape; Eq. 26 of
+        Liang et al. 2012; or Huang's 1998 squared distance plus `gamma` times the number of mismatches.
     gamma : float, optional
-        The weight of the categorical part. By default twice the mean variance of the scaled numbers.
-        "liang" has no use for it.
+        The weight of the categorical part. By default twice the mean variance of the scaled numbers,
+        but 1 for "likelihood". "liang" has no use for it.
     $arguments
 
     Attributes

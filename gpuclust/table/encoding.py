@@ -13,6 +13,7 @@ from gpuclust.table.columns import Column, Positions
 from gpuclust.table.devices import DeviceLabels
 from gpuclust.table.formats import Conventions, Format
 from gpuclust.table.frames import Table, array_module
+from gpuclust.table.histograms import Histograms, histograms_of
 from gpuclust.table.levels import MISSING, UNSEEN
 from gpuclust.table.matrices import (
     LINE_COLUMNS,
@@ -81,16 +82,19 @@ class Notes:
     clipped_rows: int = 0
     blank_rows: int = 0
     blank_weight: float = 0.0
+    histograms: Histograms | None = field(default=None, compare=False)
 
     def __add__(self, other: "Notes") -> "Notes":
         columns = dict(self.columns)
         for name, counts in other.columns.items():
             columns[name] = Counts(*map(operator.add, columns.get(name, Counts()), counts))
+        own, more = self.histograms, other.histograms
         return Notes(
             columns,
             self.clipped_rows + other.clipped_rows,
             self.blank_rows + other.blank_rows,
             self.blank_weight + other.blank_weight,
+            own.plus(more) if own and more else own or more,
         )
 
     @property
@@ -179,6 +183,7 @@ def encode_table(
             counts[feature.name] = _number_counts(feature, own, unreadable, 0 if training else table.n_rows)
     notes = Notes(counts, int(sum(clipped_rows for _, clipped_rows in filled)))
     rows = Rows(numbers, codes, weights, not sums[0].any())
+    notes = replace(notes, histograms=histograms_of(rows, numeric, categorical, counts, xp))
     ticks = [feature.levels is not None and feature.levels.is_tick for feature in categorical]
     gaps = [*(sums[0] > 0), *(counts[feature.name].missing > 0 for feature in categorical)]
     if skip_blanks and gaps and all(gaps[len(numeric) + at] for at, tick in enumerate(ticks) if tick):

@@ -14,7 +14,7 @@ from gpuclust.table.values import Floats, to_host
 
 BINS = 10
 LEAST_ROWS = 10  # fewer say nothing of how a column is spread, so they are not even counted
-MOST_ROWS, MOST_CELLS = 8_192, 2**17  # that are counted of one batch
+MOST_ROWS, MOST_CELLS = 4_096, 2**17  # that are counted of one batch
 ENOUGH_ROWS = 500  # however wide the table
 
 
@@ -63,9 +63,11 @@ def some_rows(rows: Rows, most: int, xp: Any = np) -> Rows:
 
 def count_values(rows: Rows, cuts: NDArray[np.float32], n_levels: int, xp: Any = np) -> Floats:
     """`Histograms.values` of these rows, which may be on a device."""
-    floors = np.concatenate([np.full((len(cuts), 1), -np.inf, np.float32), cuts], axis=1)
-    above = xp.ascontiguousarray(rows.numbers.T)[:, None, :] > xp.asarray(floors)[:, :, None]
-    numbers = to_host(above.view(np.uint8).sum(axis=2, dtype=np.uint32)).astype(np.float64)
+    floors = xp.asarray(np.concatenate([np.full((len(cuts), 1), -np.inf, np.float32), cuts], axis=1))
+    lines = np.ascontiguousarray(rows.numbers.T) if xp is np else rows.numbers.T
+    numbers = to_host((lines[:, None, :] > floors[:, :, None]).sum(axis=2, dtype=np.uint32)).astype(
+        np.float64
+    )
     numbers[:, :-1] -= numbers[:, 1:].copy()
     levels = to_host(xp.bincount(rows.codes.ravel(), minlength=n_levels + 1))[:-1] if n_levels else ()
     return np.concatenate([numbers.ravel(), levels])
@@ -87,6 +89,7 @@ def histograms_of(
     gaps[1, : len(numeric)] -= gaps[0, : len(numeric)]  # an ordinal's unseen levels are missing numbers too
     if len(rows) < LEAST_ROWS:
         return Histograms(len(rows), 0, np.zeros(BINS * len(numeric) + n_levels), gaps)
-    sample = some_rows(rows, min(MOST_ROWS, max(ENOUGH_ROWS, MOST_CELLS // max(gaps.shape[1], 1))), xp)
+    most = MOST_ROWS if xp is np else MOST_ROWS // 2  # a device's working memory is kept small
+    sample = some_rows(rows, min(most, max(ENOUGH_ROWS, MOST_CELLS // max(gaps.shape[1], 1))), xp)
     values = count_values(sample, cuts_of(numeric), n_levels, xp) * (len(rows) / len(sample))
     return Histograms(len(rows), len(sample), values, gaps)

@@ -61,16 +61,13 @@ def some_rows(rows: Rows, most: int, xp: Any = np) -> Rows:
     return rows[xp.asarray(sample_positions(len(rows), most, derive_seed(0, "histograms")))]
 
 
-def count_values(rows: Rows, cuts: NDArray[np.float32], n_levels: int, xp: Any = np) -> Floats:
-    """`Histograms.values` of these rows, which may be on a device."""
-    floors = xp.asarray(np.concatenate([np.full((len(cuts), 1), -np.inf, np.float32), cuts], axis=1))
-    lines = np.ascontiguousarray(rows.numbers.T) if xp is np else rows.numbers.T
-    numbers = to_host((lines[:, None, :] > floors[:, :, None]).sum(axis=2, dtype=np.uint32)).astype(
-        np.float64
-    )
+def count_values(rows: Rows, cuts: NDArray[np.float32], n_levels: int) -> Floats:
+    """`Histograms.values` of these host rows."""
+    floors = np.concatenate([np.full((len(cuts), 1), -np.inf, np.float32), cuts], axis=1)
+    above = np.ascontiguousarray(rows.numbers.T)[:, None, :] > floors[:, :, None]
+    numbers = np.bitwise_count(np.packbits(above, axis=2)).sum(axis=2, dtype=np.float64)
     numbers[:, :-1] -= numbers[:, 1:].copy()
-    levels = to_host(xp.bincount(rows.codes.ravel(), minlength=n_levels + 1))[:-1] if n_levels else ()
-    return np.concatenate([numbers.ravel(), levels])
+    return np.concatenate([numbers.ravel(), np.bincount(rows.codes.ravel(), minlength=n_levels + 1)[:-1]])
 
 
 def histograms_of(
@@ -89,7 +86,7 @@ def histograms_of(
     gaps[1, : len(numeric)] -= gaps[0, : len(numeric)]  # an ordinal's unseen levels are missing numbers too
     if len(rows) < LEAST_ROWS:
         return Histograms(len(rows), 0, np.zeros(BINS * len(numeric) + n_levels), gaps)
-    most = MOST_ROWS if xp is np else MOST_ROWS // 2  # a device's working memory is kept small
+    most = MOST_ROWS if xp is np else MOST_ROWS // 4  # they are read back, which spares compiling kernels
     sample = some_rows(rows, min(most, max(ENOUGH_ROWS, MOST_CELLS // max(gaps.shape[1], 1))), xp)
-    values = count_values(sample, cuts_of(numeric), n_levels, xp) * (len(rows) / len(sample))
-    return Histograms(len(rows), len(sample), values, gaps)
+    values = count_values(Rows(to_host(sample.numbers), to_host(sample.codes)), cuts_of(numeric), n_levels)
+    return Histograms(len(rows), len(sample), values * (len(rows) / len(sample)), gaps)

@@ -77,7 +77,8 @@ def test_a_cupy_array_is_read_by_our_kernels_in_bounded_memory(device):
     sample_bytes = table[:SAMPLE_ROWS].nbytes
     assert sum(device.read_backs) < 1.2 * sample_bytes
     assert device.peak_bytes < table.nbytes + rows.numbers.nbytes + rows.codes.nbytes + 1.5 * sample_bytes
-    assert [name for name in device.launches if name.startswith(("cupy", "cub", "thrust"))] == ["cupy_take"]
+    theirs = [name for name in device.launches if name.startswith(("cupy", "cub", "thrust"))]
+    assert theirs == ["cupy_take"] * 3  # the sample's cells, then the numbers and codes of the histograms
 
 
 @pytest.mark.gpu

@@ -43,6 +43,7 @@ class Kernel:
 
 def translate(ptx):
     ptx = re.sub(r"^\s*\.(version|target|address_size|loc|file)\s.*", "", ptx, flags=re.MULTILINE)
+    ptx = re.sub(r"[ \t]+", " ", ptx)
     lines, symbols = ['#include "ptx.h"'], dict(SPECIAL)
     for kind, name, length, values in re.findall(rf"\.(?:global|const) {VARIABLE}(?: = ([^;]*))?;", ptx):
         values = "" if "generic" in values else re.sub(r"\b0[fd](?=\w{8})", "0x", values).strip("{}")
@@ -74,6 +75,7 @@ class Function:
     def __init__(self, head, symbols):
         _, result, self.name, parameters = head.groups()
         self.symbols, self.registers, self.buffers = dict(symbols), {}, {}
+        self.declared = {"%carry"}  # registers, or the stems of numbered ones
         for index, parameter in enumerate(split(parameters or "") + split(result or "")):
             self.symbols[re.search(r"([\w$]+)(\[\d+\])?$", parameter)[1]] = f"u64(arguments[{index}])"
 
@@ -101,10 +103,8 @@ class Function:
             return f"0x{text[2:]}ull"
         if re.match(r"-?\d", text):
             return f"u64({text.rstrip('U')}ull)"
-        if re.match(
-            r"%(clock|lanemask|warpid|smid|nwarpid|nsmid|globaltimer|\w+_smem_size|\w*cluster)", text
-        ):
-            raise NotImplementedError(f"the simulator lacks the PTX register {text}")
+        if text not in self.declared and re.sub(r"\d+$", "", text) not in self.declared:
+            raise NotImplementedError(f"the simulator lacks the PTX name {text}")
         return self.registers.setdefault(text, f"r{len(self.registers)}")
 
     def _statement(self, text):
@@ -112,6 +112,8 @@ class Function:
             name = _identifier(declared[2])
             self.buffers[name] = max(self.buffers.get(name, 16), int(declared[3] or 0))
             self.symbols[declared[2]] = f"u64(buffer_{name})"
+        if declared := re.match(r"\.reg ?\.\w+ (.*)", text):
+            self.declared.update(name.partition("<")[0] for name in split(declared[1]))
         if not text or text.startswith("."):
             return ""
         guard, name, operands = re.fullmatch(r"(?:@(\S+)\s+)?([\w.:]+)\s*(.*)", text, re.DOTALL).groups()

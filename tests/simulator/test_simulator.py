@@ -18,6 +18,7 @@ CALLS = {
     "reductions": lambda xp, a: a.sum(axis=0) * a.max() + a.cumsum(axis=0),
     "sorts": lambda xp, a: xp.sort(a[:, 1]) + a[:, 0].argsort(),
     "masks": lambda xp, a: xp.bincount((5 * a[a > 0.3]).astype(int)),
+    "joins": lambda xp, a: xp.concatenate([a[:length] for length in range(30)]),
     "product": lambda xp, a: a.T @ a[::-1],
     "products": lambda xp, a: a.reshape(5, 10, 4) @ a.reshape(5, 4, 10),
     "broadcast products": lambda xp, a: a.reshape(5, 1, 10, 4) @ a.reshape(1, 5, 4, 10),
@@ -83,10 +84,15 @@ def test_unless_a_test_asks_for_one_there_is_no_gpu():
     assert "no NVIDIA driver" in unavailable_reason()
 
 
-@pytest.mark.parametrize("instruction", ["wmma.load.a %r1, [%rd1]", "add.sat.s32 %r1, %r2, %r3"])
+@pytest.mark.parametrize("instruction", ["dp4a.u32.u32 %r0, %r1, %r2, %r3", "add.sat.s32 %r1, %r2, %r3"])
 def test_an_unknown_instruction_or_modifier_is_an_error(instruction):
     with pytest.raises(NotImplementedError, match=instruction.split()[0]):
-        translate(f".entry kernel() {{ {instruction}; }}")
+        translate(f".entry kernel() {{ .reg .b32 %r<4>; {instruction}; }}")
+
+
+def test_an_unknown_name_is_an_error():
+    with pytest.raises(NotImplementedError, match="%clock"):
+        translate(".entry kernel() { .reg .b32 %r<4>; mov.u32 %r1, %clock; }")
 
 
 def test_a_misaligned_store_is_an_error(cupy):

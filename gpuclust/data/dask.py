@@ -23,8 +23,8 @@ from gpuclust.data.partitions import (
     held_bytes,
 )
 from gpuclust.errors import Argument, InputError
+from gpuclust.table.encoding import Notes
 from gpuclust.table.frames import as_table
-from gpuclust.table.notes import Notes
 from gpuclust.table.schema import Schema
 
 _WEIGHTS = "gpuclust row weights"  # the column in which they travel with their rows
@@ -129,16 +129,20 @@ def _encode_whole(
 def _for_frame(
     frame: pd.DataFrame, encoding: Encoding, task: RowTask, arguments: tuple[Any, ...]
 ) -> pd.Series | pd.DataFrame:
-    schema, layout, backend = encoding
+    schema, layout, backend, work = encoding
     if len(frame):
-        placement = Placement(backend, layout, len(frame), result_bytes=result_bytes(task, *arguments))
+        placement = Placement(
+            backend, layout, len(frame), work=work, result_bytes=result_bytes(task, *arguments)
+        )
         part = PortablePartition(schema.encode(frame).rows, 0, placement)
         results = np.concatenate(part.map(task, *arguments))
     else:  # only the result's form, for which the plain contract need compile nothing
         nothing = Rows(np.empty((0, layout.n_numeric), np.float32), np.empty((0, layout.n_categorical), int))
         results = task(Partition(Backend(), nothing), *arguments)
     if results.ndim == 1:
-        return pd.Series(results, frame.index, name="cluster", copy=False)
+        return pd.Series(
+            results, frame.index, name="cluster" if results.dtype.kind == "i" else "score", copy=False
+        )
     return pd.DataFrame(results, frame.index, copy=False)
 
 

@@ -7,7 +7,6 @@ needs a step in `migrations`.
 import math
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import astuple
 from typing import Any, get_args
 
 import numpy as np
@@ -27,16 +26,7 @@ from gpuclust.model.archive import Archive, require, write_archive
 from gpuclust.model.fitted import Model
 from gpuclust.table.frames import as_table
 from gpuclust.table.portable import from_portable, to_portable
-from gpuclust.table.reading import Reading
-from gpuclust.table.schema import Column, Schema
-
-# Whether a column of each kind has a ruler, levels and a reading.
-_PARTS_OF_KIND = {
-    "numeric": (True, False, True),
-    "date": (True, False, True),
-    "ordinal": (True, True, False),
-    "categorical": (False, True, False),
-}
+from gpuclust.table.schema import Schema
 
 
 def save(model: Model, path: str | os.PathLike[str]) -> None:
@@ -139,24 +129,11 @@ def _read_argument(value: Any) -> Any:
 
 def _read_schema(data: Mapping[str, Any]) -> Schema:
     schema = Schema.from_dict(data)
-    require(0 < len(schema.used) <= len(schema.columns) <= limits.MAX_COLUMNS, "wrong number of columns")
+    require(schema.features and len(schema.columns) <= limits.MAX_COLUMNS, "wrong number of columns")
     require(len(set(schema.names)) == len(schema.names), "two columns have the same name")
-    for column in schema.used:
-        require(_is_sound(column), f"column {column.name!r} is not described in full")
+    for column in schema.features:
+        require(column.is_sound, f"column {column.name!r} is not described in full")
     return schema
-
-
-def _is_sound(column: Column) -> bool:
-    """Whether the column can only give codes that the kernels have a table for, and finite numbers."""
-    ruler, levels = column.ruler, column.levels
-    if (ruler is not None, levels is not None, column.reading is not None) != _PARTS_OF_KIND.get(column.kind):
-        return False
-    if levels is not None and not (
-        len(levels) and all(type(level) is int and 0 <= level < len(levels) for _, level in levels.aliases)
-    ):
-        return False
-    sound_ruler = ruler is None or (all(map(math.isfinite, astuple(ruler))) and ruler.spread > 0)
-    return sound_ruler and isinstance(column.reading if levels is None else levels.reading, Reading)
 
 
 def _read_measure(archive: Archive, columns: Columns) -> Measure:

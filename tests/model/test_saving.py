@@ -250,10 +250,10 @@ def test_a_newer_file_asks_for_an_upgrade(auto, path):
         lambda document: column(document, "plan")["levels"]["labels"].append("extra"),
         lambda document: column(document, "plan")["levels"].update(aliases=[["gift", 400]]),
         lambda document: column(document, "plan")["levels"].update(aliases=[["gift", -7]]),
-        lambda document: column(document, "plan")["levels"].update(reading=None),
+        lambda document: column(document, "plan")["levels"].update(format=None),
         lambda document: column(document, "age")["scaler"].update(spread=0),
         lambda document: column(document, "age")["scaler"].update(least="none"),
-        lambda document: column(document, "age").update(ruler=None),
+        lambda document: column(document, "age").update(scaler=None),
         lambda document: column(document, "age").update(kind="categorical"),
     ],
 )

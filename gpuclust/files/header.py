@@ -15,6 +15,7 @@ _HEAD_ROWS = 200
 _HEADER_ROW = Argument("header_row")
 _IMPORT_TAG = ('{"ImportId"', "{'ImportId'")  # starts each cell of the last header row of Qualtrics
 _FILLERS = ("Response", "Open-Ended Response")  # what SurveyMonkey puts below a question without parts
+_NO_UNITS = {"", "-", "[-]", "(-)", "\N{EN DASH}"}  # a row of units for columns that have none
 
 
 class Row(NamedTuple):
@@ -211,6 +212,8 @@ class _Head:
             return True
         if self._count_numbers(row):
             return False
+        if row.filled > 1 and set(map(str.strip, row.cells)) <= _NO_UNITS:
+            return True
         filled = [column for column in range(self.width) if _has_value(row.cell(column))]
         if lacks_key and not all(map(above.cell, filled)):
             return True

@@ -54,8 +54,24 @@ def test_help_imports_nothing_heavy():
     ran = subprocess.run(command, capture_output=True, text=True, check=True)
     imported = {line.rpartition("|")[2].strip() for line in ran.stderr.splitlines()}
     assert "--ignore" in ran.stdout
-    assert "typer" in imported
+    assert "gpuclust.cli" in imported
     assert not imported & {"numpy", "pandas", "pyarrow", "numba", "sklearn", "rich", "matplotlib"}
+
+
+def test_a_small_file_is_clustered_without_the_libraries_that_it_does_not_need(start):
+    start("cluster customers.csv -q").communicate()  # compiles the kernels, if need be
+    listing = "import atexit, sys\natexit.register(lambda: print(*sys.modules, file=sys.stderr))"
+    imported = set(start("cluster customers.csv -o out.csv", listing).communicate()[1].split())
+    assert "pandas" in imported
+    assert not imported & {
+        "sklearn",
+        "scipy.linalg",
+        "matplotlib",
+        "jinja2",
+        "clevercsv",
+        "xlsxwriter",
+        "dask",
+    }
 
 
 @pytest.mark.parametrize(

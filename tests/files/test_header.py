@@ -123,6 +123,7 @@ EXPORTS = {
         ["2023: Q1", "2023: Q2", "2024: Q1", "2024: Q2"],
         NUMBERS,
     ),
+    "no units": ([["id", "age", "pay", "tax"], ["", "-", "-", "-"]], ["id", "age", "pay", "tax"], NUMBERS),
     "units": (
         [["id", "age", "pay", "tax"], ["", "years", "EUR", "EUR"]],
         ["id", "age", "pay", "tax"],

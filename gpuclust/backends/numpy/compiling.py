@@ -6,7 +6,8 @@ from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core import codegen, config, event
+from numba.core import caching, codegen, config, event
+from numba.core.runtime import rtsys
 
 from gpuclust import progress
 
@@ -22,11 +23,23 @@ LACKS_FMA = X86 and "fma" not in FEATURES
 _OPTIONS = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 
 
+class _QuickCache(caching.FunctionCache):  # type: ignore[misc]
+    """Loads a kernel without first importing all that the compiler needs, SciPy among it.
+
+    That is a fifth of a command on a small file. With nothing to load, the compiler imports it itself.
+    """
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        rtsys.initialize(context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(signature, context)
+
+
 def kernel(function: Function) -> Function:
     """Compile for calls from Python, on first use, releasing the GIL."""
     compiled = numba.njit(function, nogil=True, **_OPTIONS)
     with suppress(RuntimeError):  # nothing is writable: compile in every process
-        compiled.enable_caching()
+        compiled._cache = _QuickCache(function)
     return cast(Function, compiled)
 
 

@@ -7,7 +7,9 @@ reader gives the first rows, names the line of a fault, and checks files in whic
 import codecs
 import csv
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from functools import partial
 from itertools import islice
 from typing import IO, Any
@@ -19,7 +21,7 @@ import pyarrow.csv
 
 from gpuclust.errors import Argument, InputError
 from gpuclust.files.batches import STRING, Batch, Origin, Output, ReadOptions, as_text
-from gpuclust.files.dialect import Dialect, find_dialect, open_text, survey_quotes
+from gpuclust.files.dialect import Dialect, Quotes, find_dialect, open_text, survey_quotes
 from gpuclust.files.formats import TABBED, extension_of
 from gpuclust.files.grid import Grid
 from gpuclust.files.header import Header, Row, find_header
@@ -45,33 +47,65 @@ def _frames(
 ) -> Iterator[pd.DataFrame]:
     first_row = 0
     try:
-        quotes = survey_quotes(source, dialect)
-        for table in _parse(source, dialect, header, batch_rows, quotes.multiline):
-            batch = table.to_pandas(types_mapper=lambda _: STRING)
-            batch.index, batch.columns = range(first_row, first_row + len(batch)), range(table.num_columns)
-            first_row += len(batch)
-            yield batch
-        if not quotes.regular:
+        with ThreadPoolExecutor(1) as pool:
+            quotes = pool.submit(survey_quotes, source, dialect)
+            if not any(_data_rows(source, dialect, header)):
+                tables: Iterable[pa.Table] = [_schema(header).empty_table()]
+            elif batch_rows is None:
+                tables = [_parse_whole(source, dialect, header, quotes)]
+            else:
+                tables = _parse_batches(source, dialect, header, batch_rows)
+        for table in tables:
+            frame = table.to_pandas(types_mapper=lambda _: STRING)
+            frame.index, frame.columns = range(first_row, first_row + len(frame)), range(table.num_columns)
+            first_row += len(frame)
+            yield frame
+        if not quotes.result().regular:
             _refuse_faulty_line(source, dialect, header)
     except (pa.ArrowInvalid, UnicodeError):
         _refuse_faulty_line(source, dialect, header)
         raise
 
 
-def _parse(
-    source: ByteSource, dialect: Dialect, header: Header, batch_rows: int | None, multiline: bool
-) -> Iterator[pa.Table]:
-    schema = pa.schema((str(column), pa.large_string()) for column in range(len(header.columns)))
-    if not any(_data_rows(source, dialect, header)):
-        yield schema.empty_table()
-        return
+def _parse_whole(source: ByteSource, dialect: Dialect, header: Header, quotes: Future[Quotes]) -> pa.Table:
+    """First as if each row were one short line, which lets all threads parse blocks that stay in cache."""
+    block_bytes = min(_BLOCK_BYTES, max(2**20, 2**16 * len(header.columns)))
+    with suppress(pa.ArrowInvalid), source.open() as stream:
+        table = pyarrow.csv.read_csv(stream, **_options(dialect, header, block_bytes, multiline=False))
+        if not quotes.result().multiline:
+            return table
+        del table
+    with source.open() as stream:
+        return pyarrow.csv.read_csv(stream, **_options(dialect, header))
 
+
+def _parse_batches(
+    source: ByteSource, dialect: Dialect, header: Header, batch_rows: int
+) -> Iterator[pa.Table]:
+    held = _schema(header).empty_table()
+    with source.open() as stream:
+        for block in pyarrow.csv.open_csv(stream, **_options(dialect, header)):
+            held = pa.concat_tables([held, pa.Table.from_batches([block])])
+            while len(held) > batch_rows:
+                yield held[:batch_rows]
+                held = held[batch_rows:]
+    yield held
+
+
+def _schema(header: Header) -> pa.Schema:
+    return pa.schema((str(column), pa.large_string()) for column in range(len(header.columns)))
+
+
+def _options(
+    dialect: Dialect, header: Header, block_bytes: int = _BLOCK_BYTES, multiline: bool = True
+) -> dict[str, Any]:
     def skip_blank(row: Any) -> str:
         return "error" if row.text.strip(f' \t\r"\x1a{dialect.separator}') else "skip"
 
-    options = {
+    schema = _schema(header)
+    return {
         "read_options": pyarrow.csv.ReadOptions(
-            block_size=_BLOCK_BYTES,
+            block_size=block_bytes,
             skip_rows=header.last_line,
             column_names=schema.names,
             encoding=dialect.encoding.removesuffix("-sig"),
@@ -80,24 +114,13 @@ def _parse(
             delimiter=dialect.separator,
             quote_char=dialect.quoted and '"',
             escape_char=dialect.escape or False,
-            newlines_in_values=multiline,
+            newlines_in_values=dialect.quoted and multiline,
             invalid_row_handler=skip_blank,
         ),
         "convert_options": pyarrow.csv.ConvertOptions(
             column_types=schema, null_values=[""], strings_can_be_null=True, check_utf8=not dialect.is_ascii
         ),
     }
-    with source.open() as stream:
-        if batch_rows is None:
-            yield pyarrow.csv.read_csv(stream, **options)
-            return
-        held = schema.empty_table()
-        for block in pyarrow.csv.open_csv(stream, **options):
-            held = pa.concat_tables([held, pa.Table.from_batches([block])])
-            while len(held) > batch_rows:
-                yield held[:batch_rows]
-                held = held[batch_rows:]
-        yield held
 
 
 def _rows(source: ByteSource, dialect: Dialect) -> Iterator[Row]:

@@ -103,13 +103,21 @@ def survey_quotes(source: ByteSource, dialect: Dialect) -> Quotes:
         if not is_open and b'"' not in joined:
             continue
         text = np.frombuffer(joined, np.uint8)
-        is_quote, is_end = text == ord('"'), (text == ord("\n")) | (text == ord("\r"))
-        is_edge = is_quote | is_end | (text == ord(dialect.separator))
-        quotes = _bits(is_quote[1:-1])
+        quotes, separators = _bits(text == ord('"')), _bits(text == ord(dialect.separator))
+        ends = _bits(text == ord("\n")) | (_bits(text == ord("\r")) if b"\r" in joined else 0)
+        edges = quotes | separators | ends
+        for at in (0, len(text) - 1):  # these two are here only as neighbours
+            quotes[at // 64] &= (others := ~np.uint64(1 << at % 64))
+            ends[at // 64] &= others
         inside = _running_parity(quotes, is_open)  # set at an opening quote, and clear at a closing one
-        if (quotes & ~((inside & _bits(is_edge[:-2])) | (~inside & _bits(is_edge[2:])))).any():
+        follows, precedes = (
+            (edges << 1) | (np.roll(edges, 1) >> 63),
+            (edges >> 1) | (np.roll(edges, -1) << 63),
+        )
+        if (quotes & ~((inside & follows) | (~inside & precedes))).any():
             return Quotes(False, True)
-        is_open, multiline = int(inside[-1] >> 63), multiline or bool((inside & _bits(is_end[1:-1])).any())
+        is_open = int(inside[-1] >> 63)
+        multiline = multiline or bool((inside & ends).any())
     return Quotes(not is_open, bool(multiline or is_open or dialect.escape))
 
 

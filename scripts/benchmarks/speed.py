@@ -14,7 +14,7 @@ from threadpoolctl import threadpool_info
 
 from gpuclust.errors import GpuclustWarning
 from gpuclust.threads import thread_count
-from scripts.benchmarks import speed_features, speed_fits, speed_numbers
+from scripts.benchmarks import speed_features, speed_files, speed_fits, speed_numbers
 from scripts.benchmarks.timing import PROCESSORS, Line
 
 GROUPS = {
@@ -31,6 +31,9 @@ GROUPS = {
     "methods": speed_features.methods,
     "after": speed_features.after_a_fit,
     "files": speed_features.files,
+    "csv": speed_files.reading_csv,
+    "workbook": speed_files.writing_workbooks,
+    "start-up": speed_files.start_up,
     "commands": speed_features.command_line,
 }
 

@@ -1,6 +1,5 @@
 """Speed cases for each measure, start and criterion, for what follows a fit, and for the command line."""
 
-import csv
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
@@ -95,9 +94,6 @@ def files(setup: Setup) -> Iterator[Line]:
             yield Line(f"Reading {suffix}, {work}", ours, "pandas", timed(partial(read, path)), level)
             ours = timed(partial(write_table, folder / f"out.{suffix}", [ours.result]))
             yield Line(f"Writing {suffix}, {work}", ours, "pandas", written, level)
-        table.to_csv(path := folder / "quoted.csv", index=False, quoting=csv.QUOTE_NONNUMERIC)
-        ours, theirs = timed(partial(read_table, path)), timed(partial(pd.read_csv, path, engine="pyarrow"))
-        yield Line(f"Reading csv with all text in quotes, {work}", ours, "pandas", theirs, 1)
         model = AutoKPrototypes().fit(table)
         profile = model.profile(table)
         yield Line(

@@ -196,3 +196,12 @@ def test_a_damaged_file_is_refused(tmp_path, start):
     (tmp_path / "broken").write_bytes(start + bytes(100))
     with pytest.raises(InputError, match="broken"):
         read_table(tmp_path / "broken")
+
+
+@pytest.mark.parametrize(
+    "cell", ["1,x\n" * 100_000, "x" * 3_000_000], ids=["lines that look like rows", "one long line"]
+)
+def test_a_cell_may_be_longer_than_the_blocks_that_threads_share(file, cell):
+    rows = [["n", "text"], *[["1", "x"]] * 200_000, ["2", cell], ["3", "y"]]
+    table = read_table(file(saved(rows)))
+    assert (len(table), table["text"].iloc[-2] == cell) == (len(rows) - 1, True)

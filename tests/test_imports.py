@@ -29,7 +29,12 @@ MAY_IMPORT = {
     "metrics": {"backends", "core", "table", "data", "estimators"},
     **{name: set() for name in (*BASICS, "__init__")},
 }
-ONLY_IN = {"numba": "backends.numpy", "llvmlite": "backends.numpy", "cupy": "backends.cupy", "typer": "cli"}
+ONLY_IN = {
+    "numba": "backends.numpy",
+    "llvmlite": "backends.numpy",
+    "cupy": "backends.cupy",
+    "argparse": "cli",
+}
 MODULES = {".".join(path.relative_to(PACKAGE).with_suffix("").parts): path for path in PACKAGE.rglob("*.py")}
 
 

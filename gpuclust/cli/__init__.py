@@ -4,49 +4,21 @@ The commands' modules import their libraries lazily, so that `--help` is quick a
 """
 
 import gc
+import os
 import sys
 from collections.abc import Sequence
-from typing import Annotated, Any
-
-import typer
 
 import gpuclust
 from gpuclust.cli import applying, fitting
-from gpuclust.cli.flags import spreading_groups
+from gpuclust.cli.parsing import parse
 from gpuclust.cli.terminal import say, stopping_at_once, warnings_as_lines
 from gpuclust.errors import BackendError, InputError
 
-_UsageError: Any = typer.BadParameter.__base__  # which Typer does not export
-
-# Plain help and tracebacks: rich's take longer to import than `--help` may take in all.
-app = typer.Typer(
-    add_completion=False,
-    rich_markup_mode=None,
-    pretty_exceptions_enable=False,
-    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+COMMANDS = (fitting.cluster, applying.predict, fitting.inspect, fitting.demo, applying.info)
+_ABOUT = (
+    "Find how many clusters a table of numbers and categories holds, and label its rows. "
+    "To see it work, run: gpuclust demo"
 )
-
-
-def _show_version(asked: bool) -> None:
-    if asked:
-        print(f"gpuclust {gpuclust.__version__}")
-        raise typer.Exit
-
-
-@app.callback()
-def root(
-    version: Annotated[
-        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Print the version.")
-    ] = False,
-) -> None:
-    """Find how many clusters a table of numbers and categories holds, and label its rows.
-
-    To see it work, run: gpuclust demo
-    """
-
-
-for command in (fitting.cluster, applying.predict, fitting.inspect, fitting.demo, applying.info):
-    app.command()(spreading_groups(command))
 
 
 def main() -> None:
@@ -65,16 +37,20 @@ def run(arguments: Sequence[str]) -> int:
     """Run one command. The exit status is 2 for bad input and 1 if the machine let the work down."""
     try:
         with warnings_as_lines():
-            return int(app(list(arguments) or ["--help"], "gpuclust", standalone_mode=False) or 0)
-    except _UsageError as error:
-        say(f"error: {error.format_message()}")
-        return 2
+            parse(arguments, COMMANDS, _ABOUT, f"gpuclust {gpuclust.__version__}")()
+        sys.stdout.flush()
+    except SystemExit as done:  # after --help
+        return int(done.code or 0)
     except (InputError, BackendError) as error:
         say("error: ", error.message)
         return 2
+    except BrokenPipeError:  # the reader has left, as `head` does. Nor may the last flush complain.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
     except OSError as error:
         say(f"error: {error.filename or 'output'}: {error.strerror or error}")
         return 1
     except MemoryError:
         say("error: there is not enough memory for this table.")
         return 1
+    return 0

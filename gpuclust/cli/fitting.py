@@ -32,6 +32,7 @@ from sklearn.metrics import adjusted_rand_score
 from gpuclust.cli import flags
 from gpuclust.cli.inputs import Input, column_arguments, opened
 from gpuclust.cli.outputs import check_fits, check_paths, sizes, takes_stdout, write_labelled
+from gpuclust.cli.parsing import flag
 from gpuclust.cli.terminal import say
 from gpuclust.core.dissimilarities import DISSIMILARITIES
 from gpuclust.data import batches_of
@@ -83,7 +84,7 @@ def inspect(
 
 def demo(
     outputs: flags.Outputs,
-    rows: Annotated[int, flags.flag("N", "How many customers to generate.", min=1)] = 2000,
+    rows: Annotated[int, flag("N", "How many customers to generate.", min=1)] = 2000,
     seed: flags.Seed = 0,
     backend: flags.Backend = "auto",
 ) -> None:

@@ -4,13 +4,10 @@ A flag is a field of a group, and a command takes a group as one parameter. A fi
 argument of the library is passed to it, and stands for it in messages.
 """
 
-import inspect
-from collections.abc import Callable
-from dataclasses import dataclass, is_dataclass
-from typing import Annotated, Any
+from dataclasses import dataclass
+from typing import Annotated
 
-from typer import Argument, Option
-
+from gpuclust.cli.parsing import flag, switch
 from gpuclust.errors import InputError
 
 FLAG_OF = {  # the library's arguments whose flag has another name
@@ -21,32 +18,8 @@ FLAG_OF = {  # the library's arguments whose flag has another name
 }
 
 
-def flag(metavar: str, help: str, *names: str, **limits: Any) -> Any:
-    return Option(*names, metavar=metavar, help=help, **limits)
-
-
-def spreading_groups(command: Callable[..., None]) -> Callable[..., None]:
-    """The command with a parameter for each flag of its groups, which is how Typer needs it."""
-    own = inspect.signature(command).parameters
-    groups: dict[str, Any] = {
-        name: each.annotation for name, each in own.items() if is_dataclass(each.annotation)
-    }
-    members = {name: inspect.signature(group).parameters for name, group in groups.items()}
-
-    def gather(**flags: Any) -> None:
-        gathered = {name: groups[name](*map(flags.pop, members[name])) for name in groups}
-        command(**gathered, **flags)
-
-    flags = [each for name in own for each in members.get(name, {name: own[name]}).values()]
-    gather.__signature__ = inspect.Signature([each.replace(kind=each.KEYWORD_ONLY) for each in flags])  # type: ignore[attr-defined]
-    gather.__name__, gather.__doc__ = command.__name__, command.__doc__
-    return gather
-
-
-File = Annotated[
-    str, Argument(metavar="FILE", help="A table file, a folder, a quoted pattern, or - for standard input.")
-]
-ModelFile = Annotated[str, Argument(metavar="MODEL", help="A file saved by cluster --model.")]
+File = Annotated[str, flag("FILE", "A table file, a folder, a quoted pattern, or - for standard input.")]
+ModelFile = Annotated[str, flag("MODEL", "A file saved by cluster --model.")]
 Output = Annotated[
     str | None,
     flag(
@@ -56,11 +29,9 @@ Output = Annotated[
         "-o",
     ),
 ]
-Scores = Annotated[
-    bool, Option("--scores", help="Add each row's confidence, from 0 to 1, and outlier score to the output.")
-]
-Json = Annotated[bool, Option("--json", help="Print the result as one JSON object.")]
-Quiet = Annotated[bool, Option("--quiet", "-q", help="No summary, notes or progress. Warnings stay.")]
+Scores = Annotated[bool, switch("Add each row's confidence, from 0 to 1, and outlier score to the output.")]
+Json = Annotated[bool, switch("Print the result as one JSON object.")]
+Quiet = Annotated[bool, switch("No summary, notes or progress. Warnings stay.", "--quiet", "-q")]
 Backend = Annotated[str, flag("NAME", "auto, numpy (CPU) or cupy (GPU).")]
 Seed = Annotated[int, flag("N", "The same seed gives the same clusters.", min=0)]
 Names = list[str] | None
@@ -94,9 +65,7 @@ class Method:
         str | None,
         flag("NAME", "What chooses k: auto (the default), cum, silhouette, calinski_harabasz or bic."),
     ] = None
-    stability: Annotated[
-        bool, Option("--stability", help="Measure how well each cluster survives resampling.")
-    ] = False
+    stability: Annotated[bool, switch("Measure how well each cluster survives resampling.")] = False
     seed: Seed = 0
     backend: Backend = "auto"
 

@@ -6,7 +6,7 @@ import pytest
 @pytest.mark.parametrize(
     ("command", "cause"),
     [
-        ("clustr", "No such command"),
+        ("clustr", "invalid choice"),
         ("cluster", "FILE"),
         ("cluster absent.csv", "absent.csv does not exist"),
         ("cluster customers.csv --k 0", "--k"),

@@ -37,7 +37,7 @@ def huang(sample: Sample, measure: Measure, k: int, seed: int) -> Rows:
     backend, rows, xp = sample.backend, sample.rows, sample.backend.xp
     r, m = rows.numbers.shape[1], rows.codes.shape[1]
     draws = backend.upload(uniform(np.arange(k * (r + m)), seed))
-    donors = backend.seeds(rows, _spacing(measure), k).draw(draws).reshape(k, r + m)
+    donors = backend.seeds(rows, spacing_of(measure), k).draw(draws).reshape(k, r + m)
     drawn = Rows(rows.numbers[donors[:, :r], xp.arange(r)], rows.codes[donors[:, r:], xp.arange(m)])
     turns = backend.upload(np.arange(k)[:, None])
     return _pick(sample, measure, k, lambda seeds, turn: seeds.lowest(seeds.costs_at(drawn, turns[turn])[0]))
@@ -65,7 +65,7 @@ def cao(sample: Sample, measure: Measure, k: int, seed: int) -> Rows:
 def _pick(sample: Sample, measure: Measure, k: int, candidates: Callable[[Seeds, int], Array]) -> Rows:
     """Turn by turn, the best of the candidates' positions. The rows stay on the backend until the end."""
     backend = sample.backend
-    seeds = backend.seeds(sample.rows, _spacing(measure), k)
+    seeds = backend.seeds(sample.rows, spacing_of(measure), k)
     for turn in range(k):
         seeds.keep_best(candidates(seeds, turn))
         if turn and not turn % PICKS_A_CHECK and backend.download(seeds.picked)[turn] < 0:
@@ -74,7 +74,7 @@ def _pick(sample: Sample, measure: Measure, k: int, candidates: Callable[[Seeds,
     return backend.download(backend.take(sample.rows, backend.upload(picked[picked >= 0])))
 
 
-def _spacing(measure: Measure) -> Spacing:
+def spacing_of(measure: Measure) -> Spacing:
     """What `Measure.spacing` charges between two rows."""
     layout, euclidean = measure.columns.layout, measure.dissimilarity.euclidean
     return Spacing(

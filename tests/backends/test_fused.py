@@ -60,14 +60,20 @@ def test_an_update_is_its_definition(backend, shape, name):
         (update, outcome), (defined, expected) = (case.update(m, tally) for m in (case.measure, case.host))
         np.testing.assert_array_equal(update.values, defined.values)
         assert_same_costs(update.costs, defined.costs)
-        assert outcome == (expected.fingerprint, tally is emptied, pytest.approx(expected.objective, rel=1e-12))
+        assert outcome == (
+            expected.fingerprint,
+            tally is emptied,
+            pytest.approx(expected.objective, rel=1e-12),
+        )
         alone = backend.outcome(*backend.upload((tally, np.array(1.5))))
         assert alone == (expected.fingerprint, tally is emptied, 1.5)
 
 
 def test_clusters_that_trade_places_have_another_fingerprint(backend):
     tally = Case(SHAPES[1], "frequency", backend).tallies[0]
-    outcomes = [backend.outcome(*backend.upload((each.copy(), np.array(0.0)))) for each in (tally, tally[::-1])]
+    outcomes = [
+        backend.outcome(*backend.upload((each.copy(), np.array(0.0)))) for each in (tally, tally[::-1])
+    ]
     assert outcomes[0].fingerprint != outcomes[1].fingerprint
 
 
@@ -112,7 +118,9 @@ def test_moving_pairs_is_adding_them_up_again(backend):
         old, log_terms = np.log(by_block(np.where(before < 0, 2, kept[before]), k + 1)), np.log(terms)
         expected = np.log(by_block(after, k))
     blocks = Blocks(*backend.upload((old - 900, old - 900)))
-    moved = backend.move_pairs(blocks, backend.upload(log_terms[:n_movers] - 900), Routes(before, after, kept))
+    moved = backend.move_pairs(
+        blocks, backend.upload(log_terms[:n_movers] - 900), Routes(before, after, kept)
+    )
     sums = backend.download(moved.sums)
     stale = np.isnan(sums)
     np.testing.assert_allclose(sums[~stale] + 900, expected[~stale], atol=1e-9)

@@ -18,7 +18,7 @@ pytestmark = pytest.mark.filterwarnings("ignore:The clusters cycled", "ignore:Th
 
 FITS = {
     "default": AutoKPrototypes,
-    "liang2012": lambda **given: AutoKPrototypes.liang2012(k_max=6, **given),
+    "liang2012": lambda **given: AutoKPrototypes.liang2012(**{"k_max": 6} | given),
     "KPrototypes": lambda **given: KPrototypes(5, n_init=2, **given),
     "KModes": lambda **given: KModes(5, n_init=2, ignore=[0, 1], **given),
 }
@@ -94,7 +94,9 @@ def test_a_removal_by_sbae_is_at_most_forty_launches(device, monkeypatch):
 
     monkeypatch.setattr(DissolveWorst, "__call__", counted)
     AutoKPrototypes.liang2012(backend="cupy").fit(blobs(600, separation=2))
-    assert {"move_pairs", "cupy_where__bool_float64_float64_float64"} <= set(device.launches)  # the longest way
+    assert {"move_pairs", "cupy_where__bool_float64_float64_float64"} <= set(
+        device.launches
+    )  # the longest way
     assert max(spent) <= 40
 
 
@@ -109,9 +111,9 @@ def test_seeding_reads_nothing_back_until_it_ends(device):
     assert (four_picks.launches, four_picks.read_backs) == (3 * 4, 0)
 
 
-@pytest.mark.parametrize(("fit", "most"), [("default", 33), ("liang2012", 33), ("KPrototypes", 20)])
+@pytest.mark.parametrize(("fit", "most"), [("default", 33), ("liang2012", 45), ("KPrototypes", 20)])
 def test_a_first_fit_compiles_few_kernels(device, fit, most):
-    FITS[fit](backend="cupy").fit(blobs(600))
+    FITS[fit](backend="cupy", **{"k_max": 24} if fit == "liang2012" else {}).fit(blobs(600, separation=2))
     assert counts().compiled <= most
 
 

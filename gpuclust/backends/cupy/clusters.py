@@ -98,7 +98,7 @@ class CupyClusterKernels:
         summaries = self.xp.empty((len(values), self.n_columns, SUMMARY_FIELDS))
         clusters = Clusters(vector(tally, np.int64), vector(values, np.float64), summaries, *values.shape)
         n_threads = len(values) * self.n_columns if tally is None else tally.size
-        launch(FILE, "describe", n_threads, self.formula, clusters, made_by)
+        launch(FILE, "summarize_all", n_threads, self.formula, clusters, made_by)
         return clusters
 
     def _price(self, clusters: Clusters, made_by: Pass) -> Costs:

@@ -84,9 +84,7 @@ def _renew_slack(bounds: Bounds, scratch: Scratch, count: int) -> None:
 
 
 @inlined
-def _move_rows(
-    table: Table, labels: Array, units: Array, changes: Array, scratch: Scratch, count: int
-) -> int:
+def move_rows(table: Table, labels: Array, units: Array, changes: Array, scratch: Scratch, count: int) -> int:
     """Tally the picked rows whose label changed, and count them."""
     picks, ranks = scratch
     moved = np.uint64(0)
@@ -132,7 +130,7 @@ def assign(
         if prices.shared:
             for at in range(count):
                 shared_cost += int(np.rint(_weight(table, picks[at]) * ranks[LOWEST, at] * units[0]))
-        moved += _move_rows(table, labels, units, changes, scratch, count)
+        moved += move_rows(table, labels, units, changes, scratch, count)
     return moved, shared_cost
 
 

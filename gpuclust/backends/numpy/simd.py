@@ -7,7 +7,6 @@ nothing is bounds-checked.
 """
 
 import ctypes
-import math
 import operator
 from collections.abc import Callable
 from typing import Any
@@ -270,27 +269,6 @@ def where_less(e: Emitter, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
 @operation(block)
 def where_equal(e: Emitter, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
     return [e.choose("==", *cells) for cells in zip(a, b, then, otherwise, strict=True)]
-
-
-@operation(block)
-def exp(e: Emitter, exponents: Any) -> Any:
-    """To float32 accuracy up to 80. Anything below -80 counts as -80."""
-
-    def constant(value: float) -> Any:
-        return ir.Constant(FLOATS, [value] * LANES)
-
-    def one_row(exponent: Any) -> Any:
-        exponent, to_binary = e.higher(exponent, constant(-80.0)), constant(1 / math.log(2))
-        # Adding 1.5 * 2**23 rounds to a whole number and leaves it in the low bits.
-        rounded = e.multiply_add(exponent, to_binary, constant(1.5 * 2**23))
-        fraction = e.multiply_add(exponent, to_binary, e.builder.fsub(constant(1.5 * 2**23), rounded))
-        series, *terms = (constant(math.log(2) ** i / math.factorial(i)) for i in range(6, -1, -1))
-        for term in terms:
-            series = e.multiply_add(series, fraction, term)
-        power = e.builder.shl(e.builder.bitcast(rounded, INTS), ir.Constant(INTS, [23] * LANES))
-        return e.builder.bitcast(e.builder.add(e.builder.bitcast(series, INTS), power), FLOATS)
-
-    return list(map(one_row, exponents))
 
 
 # Folding blocks, and getting numbers out of them.

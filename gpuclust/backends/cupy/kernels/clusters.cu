@@ -35,7 +35,8 @@ struct Line {
     double sum = 0;
 #pragma unroll 1
     for (Index at = cluster * clusters.width + cell, left = count; left; --left, at += clusters.width)
-      sum += clusters.tally ? __dmul_rn(clusters.tally[at], formula.inverse_units[cell]) : clusters.values[at];
+      sum +=
+          clusters.tally ? __dmul_rn(clusters.tally[at], formula.inverse_units[cell]) : clusters.values[at];
     return sum;
   }
 };
@@ -87,7 +88,7 @@ __device__ __forceinline__ void add_fingerprint(const Clusters& clusters, Outcom
     if (clusters.tally[cluster * clusters.width] <= 0) atomicAdd(&outcome->has_empty, Fixed(1));
 }
 
-__global__ void __launch_bounds__(THREADS)
+__global__ void __launch_bounds__(THREADS, 2)
     write_outcome(Clusters clusters, const double* objective, long long* words) {
   Outcome* outcome = reinterpret_cast<Outcome*>(words);
   add_fingerprint(clusters, outcome);
@@ -102,7 +103,7 @@ struct Pass {
   Outcome* outcome;
 };
 
-__global__ void __launch_bounds__(THREADS) describe(Formula formula, Clusters clusters, Pass pass) {
+__global__ void __launch_bounds__(THREADS, 2) summarize_all(Formula formula, Clusters clusters, Pass pass) {
   if (clusters.tally) {
     add_fingerprint(clusters, pass.outcome);
     for (Index cell = grid_thread(); cell < clusters.k * clusters.width; cell += grid_threads())
@@ -132,7 +133,8 @@ __global__ void __launch_bounds__(THREADS) describe(Formula formula, Clusters cl
 __device__ __forceinline__ double level_cost(const Formula& formula, const Clusters& clusters, Index cluster,
                                              int level, const Summary* column) {
   const Summary& own = column[cluster * formula.n_columns()];
-  double frequency = ratio(clusters.values[cluster * clusters.width + formula.first_count() + level], own.present);
+  double frequency =
+      ratio(clusters.values[cluster * clusters.width + formula.first_count() + level], own.present);
   bool is_mode = own.centre == level;
   if (formula.rule == FREQUENCY) return fmax(1 + own.purity - 2 * frequency, 0.0);
   if (formula.rule == NG) return is_mode ? 1 - frequency : 1;
@@ -140,12 +142,13 @@ __device__ __forceinline__ double level_cost(const Formula& formula, const Clust
   if (formula.rule != GRD) return !is_mode;
   if (!is_mode) return clusters.k;
   int others = -1;
-  for (Index other = 0; other < clusters.k; ++other) others += column[other * formula.n_columns()].centre == level;
+  for (Index other = 0; other < clusters.k; ++other)
+    others += column[other * formula.n_columns()].centre == level;
   return others;
 }
 
 // `sums` gets `Costs.denominators`, one after another, unless it is null.
-__global__ void __launch_bounds__(THREADS)
+__global__ void __launch_bounds__(THREADS, 2)
     price(Formula formula, Clusters clusters, Pass pass, float* centres, float* table, float* sums) {
   Index k = clusters.k;
   int r = formula.n_numeric, n_columns = formula.n_columns();
@@ -155,7 +158,8 @@ __global__ void __launch_bounds__(THREADS)
   auto entry = [&](Index cluster, int level) -> float {
     if (level == formula.n_levels) return 0;
     int column = r + formula.column_of_level[level];
-    return level_cost(formula, clusters, cluster, level, clusters.summaries + column) * formula.weights[column];
+    return level_cost(formula, clusters, cluster, level, clusters.summaries + column) *
+           formula.weights[column];
   };
   for (Index cell = grid_thread(); cell < k * r; cell += grid_threads())
     centres[cell] = centre(cell / r, cell % r);
@@ -173,7 +177,8 @@ __global__ void __launch_bounds__(THREADS)
     sums[column] = middle, sums[r + column] = spread;
   }
   int lane = threadIdx.x % WARP;
-  for (Index level = grid_thread() / WARP; sums && level <= formula.n_levels; level += grid_threads() / WARP) {
+  for (Index level = grid_thread() / WARP; sums && level <= formula.n_levels;
+       level += grid_threads() / WARP) {
     double sum = 0;  // of equal float32 terms, so exact in any order
     for (Index cluster = lane; cluster < k; cluster += WARP) sum += entry(cluster, level);
     sum = warp_sum(sum);
@@ -182,14 +187,15 @@ __global__ void __launch_bounds__(THREADS)
 
   if (!pass.outcome || blockIdx.x) return;
   double cost = 0;
-  for (Index index = threadIdx.x; index < k * n_columns; index += THREADS) cost += clusters.summaries[index].cost;
+  for (Index index = threadIdx.x; index < k * n_columns; index += THREADS)
+    cost += clusters.summaries[index].cost;
   cost = block_sum(cost);
   if (threadIdx.x == 0) pass.outcome->objective = sums ? *pass.shared_cost * formula.inverse_units[0] : cost;
 }
 
-// The rest follows `describe` under the rule FREQUENCY.
+// The rest follows `summarize_all` under the rule FREQUENCY.
 
-__global__ void __launch_bounds__(THREADS) scatter(Formula formula, Clusters clusters, double* sums) {
+__global__ void __launch_bounds__(THREADS, 2) scatter(Formula formula, Clusters clusters, double* sums) {
   for (Index cluster = grid_thread(); cluster < clusters.k; cluster += grid_threads()) {
     double sum = 0;
     for (int column = 0; column < formula.n_columns(); ++column)
@@ -199,8 +205,9 @@ __global__ void __launch_bounds__(THREADS) scatter(Formula formula, Clusters clu
 }
 
 // The sum over a column's levels of term(frequency in cluster a, frequency in cluster b).
-template <class Term> __device__ __forceinline__ double add_levels(const Formula& formula, const Clusters& clusters,
-                                                                   Index a, Index b, int column, Term term) {
+template <class Term>
+__device__ __forceinline__ double add_levels(const Formula& formula, const Clusters& clusters, Index a,
+                                             Index b, int column, Term term) {
   auto frequency = [&](Index cluster, int level) {
     double votes = clusters.summaries[cluster * formula.n_columns() + formula.n_numeric + column].present;
     return ratio(clusters.values[cluster * clusters.width + formula.first_count() + level], votes);
@@ -212,7 +219,7 @@ template <class Term> __device__ __forceinline__ double add_levels(const Formula
   return sum;
 }
 
-__global__ void __launch_bounds__(THREADS) merge_gaps(Formula formula, Clusters clusters, double* gaps) {
+__global__ void __launch_bounds__(THREADS, 2) merge_gaps(Formula formula, Clusters clusters, double* gaps) {
   auto squared_gap = [](double x, double y) { return (x - y) * (x - y); };
   int r = formula.n_numeric, n_columns = formula.n_columns();
   for (Index pair = grid_thread(); pair < clusters.k * clusters.k; pair += grid_threads()) {
@@ -220,9 +227,10 @@ __global__ void __launch_bounds__(THREADS) merge_gaps(Formula formula, Clusters 
     if (a > b) continue;
     double gap = 0;
     for (int column = 0; column < n_columns; ++column) {
-      const Summary &x = clusters.summaries[a * n_columns + column], &y = clusters.summaries[b * n_columns + column];
-      double distance =
-          column < r ? squared_gap(x.centre, y.centre) : add_levels(formula, clusters, a, b, column - r, squared_gap);
+      const Summary &x = clusters.summaries[a * n_columns + column],
+                    &y = clusters.summaries[b * n_columns + column];
+      double distance = column < r ? squared_gap(x.centre, y.centre)
+                                   : add_levels(formula, clusters, a, b, column - r, squared_gap);
       gap += formula.weights[column] * distance * ratio(x.present * y.present, x.present + y.present);
     }
     gaps[pair] = gaps[b * clusters.k + a] = a == b ? infinity() : gap;
@@ -230,8 +238,9 @@ __global__ void __launch_bounds__(THREADS) merge_gaps(Formula formula, Clusters 
 }
 
 // A warp takes a cluster. `log_sums` may be null.
-__global__ void __launch_bounds__(THREADS) between_entropies(Formula formula, Clusters clusters,
-    const double* log_sums, const double* weights, double* sums) {
+__global__ void __launch_bounds__(THREADS, 2)
+    between_entropies(Formula formula, Clusters clusters, const double* log_sums, const double* weights,
+                      double* sums) {
   Index k = clusters.k;
   for (Index a = grid_thread() / WARP; a < k; a += grid_threads() / WARP) {
     double numeric = 0, categorical = 0;
@@ -241,7 +250,8 @@ __global__ void __launch_bounds__(THREADS) between_entropies(Formula formula, Cl
       if (log_sum > -infinity())
         numeric += log(clusters.values[a * clusters.width] * clusters.values[b * clusters.width]) - log_sum;
       for (int column = 0; column < formula.n_categorical; ++column) {
-        double agreement = add_levels(formula, clusters, a, b, column, [](double x, double y) { return x * y; });
+        double agreement =
+            add_levels(formula, clusters, a, b, column, [](double x, double y) { return x * y; });
         mismatches += weights[column] * (1 - agreement);
       }
       categorical += fmax(mismatches, 0.0);
@@ -252,7 +262,7 @@ __global__ void __launch_bounds__(THREADS) between_entropies(Formula formula, Cl
 }
 
 // `sums` is (5, columns), as the fields of `ColumnSums`. It needs no summaries.
-__global__ void __launch_bounds__(THREADS)
+__global__ void __launch_bounds__(THREADS, 2)
     column_sums(Formula formula, Clusters clusters, double least_variance, double* sums) {
   constexpr double TWO_PI = 6.283185307179586;
   int r = formula.n_numeric, n_columns = formula.n_columns();
@@ -263,7 +273,8 @@ __global__ void __launch_bounds__(THREADS)
     for (Index cluster = 0; cluster < clusters.k; ++cluster)
       within += summarize({formula, clusters, cluster, 1}, column).cost;
     double overall = ratio(whole.cost, whole.present), pooled = ratio(within, whole.present);
-    int first = column < r ? 0 : formula.starts[column - r], stop = column < r ? 0 : formula.starts[column - r + 1];
+    int first = column < r ? 0 : formula.starts[column - r],
+        stop = column < r ? 0 : formula.starts[column - r + 1];
     for (Index cluster = 0; cluster < clusters.k; ++cluster) {
       Line line{formula, clusters, cluster, 1};
       Summary own = summarize(line, column);
@@ -282,8 +293,9 @@ __global__ void __launch_bounds__(THREADS)
 }
 
 // `Backend.silhouettes`. `weights` may be null.
-__global__ void __launch_bounds__(THREADS) silhouettes(Matrix<float> costs, Index n_rows, Index k,
-    const int* labels, const double* weights, const double* sizes, const double* scatter, double* scores) {
+__global__ void __launch_bounds__(THREADS, 2)
+    silhouettes(Matrix<float> costs, Index n_rows, Index k, const int* labels, const double* weights,
+                const double* sizes, const double* scatter, double* scores) {
   for (Index row = grid_thread(); row < n_rows; row += grid_threads()) {
     int own = labels[row];
     double weight = weights ? weights[row] : 1, others = sizes[own] - fmin(weight, 1.0);

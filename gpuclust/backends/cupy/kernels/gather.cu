@@ -15,12 +15,9 @@ __global__ void __launch_bounds__(THREADS)
   for (Index index = grid_thread(); index < n_rows * n_columns; index += grid_threads()) {
     Index row = index % n_rows, column = index / n_rows;
     Index position = positions.bytes == 4 ? cell<int>(positions, row, 0) : cell<Index>(positions, row, 0);
-    auto copy = [&](auto word) {
-      cell<decltype(word)>(to, row, column) = cell<decltype(word)>(from, position, column);
-    };
-    if (from.bytes == 1) copy(char());
-    if (from.bytes == 2) copy(short());
-    if (from.bytes == 4) copy(int());
-    if (from.bytes == 8) copy(Index());
+    if (from.bytes == 1) cell<char>(to, row, column) = cell<char>(from, position, column);
+    if (from.bytes == 2) cell<short>(to, row, column) = cell<short>(from, position, column);
+    if (from.bytes == 4) cell<int>(to, row, column) = cell<int>(from, position, column);
+    if (from.bytes == 8) cell<Index>(to, row, column) = cell<Index>(from, position, column);
   }
 }

@@ -216,7 +216,7 @@ class Backend:
         peaks, totals = xp.full(k * k, -np.inf), xp.zeros(k * k)
         xp.maximum.at(peaks, blocks, terms)
         xp.add.at(totals, blocks, xp.exp(terms - peaks[blocks]))
-        return (peaks + xp.log(xp.maximum(totals, 1.0))).reshape(k, k)
+        return (peaks + xp.log(xp.where(totals > 0, totals, 1.0))).reshape(k, k)
 
     def silhouettes(self, rows: Rows, labels: Array, costs: Costs, sizes: Array, scatter: Array) -> Array:
         """Float64 (n,): each row's silhouette times its weight, on Euclidean `costs`. Callers bound n.

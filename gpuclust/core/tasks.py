@@ -45,7 +45,7 @@ def tally_without(part: Partition, costs: AnyCosts, removed: int, remaining: Cos
     """The clusters after the rows of one of them have gone to the nearest of the others."""
     backend, rows = part.backend, part.rows
     numbering = backend.upload(np.insert(np.arange(remaining.k, dtype=np.int32), removed, -1))
-    before = backend.take(numbering, backend.nearest(rows, costs)[0])
+    before = backend.take(numbering, backend.label(rows, costs, part.memo))
     moved = backend.xp.where(before < 0, backend.nearest(rows, remaining)[0], before)
     return backend.accumulate(rows, moved, remaining.k, layout)
 

@@ -17,6 +17,7 @@ from gpuclust.backends.numpy.launching import (
     plain,
     share_rows,
 )
+from gpuclust.backends.numpy.margins import Margins
 from gpuclust.backends.numpy.pricing import Prices, Scratch, lay_out
 from gpuclust.backends.numpy.row_kernels import UNASSIGNED, Bounds
 from gpuclust.backends.numpy.screening import Screen
@@ -41,6 +42,7 @@ class LastPass:
     moved: int
     costs: Costs | None = None
     bounds: Bounds = _NO_BOUNDS
+    margins: Margins | None = None
 
 
 class NumpyBackend(Backend):
@@ -97,8 +99,11 @@ class NumpyBackend(Backend):
             )
         table, prices, screen = as_table(rows), _prices(rows, costs), Screen.of(rows, costs)
         bounds, labels, tallies = _bounds(rows, costs, last), last.labels, last.tallies
+        margins = Margins.of(rows, costs, last.costs, last.margins)
 
         def assign_span(start: int, stop: int) -> tuple[int, int]:
+            if margins:
+                return margins.assign(table, prices, labels, layout.units, tallies.mine(), start, stop)
             own = screen and screen.with_scratch()
             return row_kernels.assign(
                 table, prices, own, bounds, labels, layout.units, tallies.mine(), Scratch.new(), start, stop
@@ -107,7 +112,7 @@ class NumpyBackend(Backend):
         moved, shared_cost = map(
             sum, zip(*share_rows(len(rows), count_steps(rows, costs.k), assign_span), strict=True)
         )
-        memo.state = LastPass(labels, tallies, moved, costs, bounds)
+        memo.state = LastPass(labels, tallies, moved, costs, bounds, margins)
         return Totals(tallies.total(), np.array(shared_cost, np.int64))
 
     def label(self, rows: Rows, costs: AnyCosts, memo: Memo) -> Array:

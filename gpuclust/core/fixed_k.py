@@ -3,22 +3,19 @@
 from dataclasses import replace
 from typing import NamedTuple
 
-import numpy as np
-
 from gpuclust import progress
 from gpuclust.backends.arrays import Rows
 from gpuclust.backends.partitions import Partitions
+from gpuclust.core.growing import piece_count, refine_shapes, shaped_start
 from gpuclust.core.likelihood import Likelihood
 from gpuclust.core.lloyd import Solution, refine
 from gpuclust.core.measure import Measure
 from gpuclust.core.sampling import SAMPLE_ROWS, Sample
 from gpuclust.core.seeding import seed_prototypes
-from gpuclust.core.statistics import Statistics, ratio
 from gpuclust.hashing import derive_seed
 
 # On a large table a few rows change sides for hundreds of passes, to no visible gain.
 LARGE_TABLE_TOLERANCE = 1e-5
-ROUND_PASSES = 10  # that move drawn seeds to the middle of their rows before the clusters get shapes
 REHEARSAL_RATIO = 4  # a table this many times its sample tries its starts on the sample first
 
 
@@ -46,28 +43,18 @@ def cluster(table: Partitions, sample: Sample, measure: Measure, k: int, effort:
 
     def attempt(number: int) -> Solution:
         progress.report(f"Finding {k} clusters", number, n_init)
-        start = seed_prototypes(sample, measure, k, init, derive_seed(seed, "attempt", number))
-        if isinstance(stage_measure, Likelihood):
-            return _grow_shapes(stage, stage_measure, start, drawn, max_iter, tolerance)
-        return refine(stage, stage_measure, start, max_iter, tolerance)
+        own_seed = derive_seed(seed, "attempt", number)
+        if not isinstance(stage_measure, Likelihood):
+            return refine(
+                stage, stage_measure, seed_prototypes(sample, measure, k, init, own_seed), max_iter, tolerance
+            )
+        growing = drawn and max_iter > 0
+        count = piece_count(k) if growing and number % 2 == 0 else k
+        start = seed_prototypes(sample, measure.euclidean(), count, init, own_seed)
+        start = shaped_start(stage, stage_measure, start, k) if growing else start
+        return refine_shapes(stage, stage_measure, start, max_iter, tolerance)
 
     best = min(map(attempt, range(n_init)), key=lambda solution: (-solution.k, solution.inertia))
     if not rehearse:
         return best
     return refine_table(table, measure, replace(best, prototypes=best.prototypes.padded(k)), max_iter)
-
-
-def _grow_shapes(
-    table: Partitions, measure: Likelihood, start: Statistics, drawn: bool, max_iter: int, tolerance: float
-) -> Solution:
-    if drawn and max_iter:
-        start = refine(table, measure.euclidean(), start, min(max_iter, ROUND_PASSES), tolerance).prototypes
-    solution = refine(table, measure, start, max_iter, tolerance)
-    if solution.k < start.k and max_iter and start.weights.all():  # a large cluster swallowed a small one
-        clusters = measure.adopt(table, start).on_host()
-        sizes = ratio(np, clusters.weights.mean(), clusters.values[:, :1])
-        again = refine(
-            table, measure, Statistics(clusters.values * sizes, clusters.columns), max_iter, tolerance
-        )
-        return again if again.k > solution.k else solution
-    return solution

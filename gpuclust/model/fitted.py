@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from gpuclust.backends.arrays import Costs
+from gpuclust.backends.shapes import AnyCosts
 from gpuclust.core.choosing.search import Choice
 from gpuclust.core.lloyd import Solution
 from gpuclust.core.measure import Measure
@@ -70,12 +70,20 @@ class Model:
         """The public number of each internal cluster."""
         return np.argsort(self.order).astype(np.int32)
 
-    def costs(self) -> Costs:
+    def costs(self) -> AnyCosts:
         """To label rows with, in the internal order."""
+        return self._costs
+
+    def shown_costs(self) -> AnyCosts:
+        """In the measure's own units and the public order."""
+        return self._shown_costs
+
+    @cached_property
+    def _costs(self) -> AnyCosts:
         return self.measure.costs(self.solution.prototypes)
 
-    def shown_costs(self) -> Costs:
-        """In the measure's own units and the public order."""
+    @cached_property
+    def _shown_costs(self) -> AnyCosts:
         return self.measure.costs(self.solution.prototypes[self.order], own_units=True)
 
     def centres(self) -> pd.DataFrame:

@@ -15,9 +15,11 @@ from numpy.typing import NDArray
 
 from gpuclust import limits
 from gpuclust.backends.arrays import Layout
+from gpuclust.backends.shapes import ShapedLayout
 from gpuclust.core.choosing.search import Choice
 from gpuclust.core.choosing.verdict import Verdict
 from gpuclust.core.dissimilarities import DISSIMILARITIES
+from gpuclust.core.likelihood import MOST_SHAPED, Likelihood
 from gpuclust.core.lloyd import Solution, Stop
 from gpuclust.core.measure import Measure
 from gpuclust.core.statistics import Columns, Statistics
@@ -33,7 +35,7 @@ def save(model: Model, path: str | os.PathLike[str]) -> None:
     """Write one file. A failure leaves the old one whole."""
     measure, choice = model.measure, model.choice
     levels = {model.k: Level(model.solution)} if choice is None else choice.levels
-    document = {
+    document: dict[str, Any] = {
         "estimator": model.estimator,
         "arguments": {
             name: _write_argument(name, value, model.schema)
@@ -59,6 +61,10 @@ def save(model: Model, path: str | os.PathLike[str]) -> None:
     arrays = _write_statistics([level.solution for level in levels.values()], measure.columns.layout)
     if measure.level_totals is not None:
         arrays["level_totals"] = measure.level_totals
+    if isinstance(measure, Likelihood):
+        sizes = {"plain_gamma": float(measure.plain_gamma), "row_weight": float(measure.row_weight)}
+        document["measure"] |= {**sizes, "axes": len(measure.layout.axes)}
+        arrays |= {"floors": measure.floors, "axes": measure.layout.axis_matrix.astype(np.float64)}
     write_archive(path, document, arrays)
 
 
@@ -146,9 +152,33 @@ def _read_measure(archive: Archive, columns: Columns) -> Measure:
     )
     counts = (len(numeric), len(categorical))
     require(counts == (layout.n_numeric, layout.n_categorical), "its weights do not match its columns")
+    if DISSIMILARITIES[name].shaped:
+        return _read_likelihood(archive, layout, numeric, categorical)
     needs_totals = DISSIMILARITIES[name].needs_level_totals
     totals = archive.array("level_totals", (layout.n_levels,)) if needs_totals else None
     return Measure(name, columns, numeric, categorical, _amount(data["gamma"]), totals)
+
+
+def _read_likelihood(archive: Archive, layout: Layout, *weights: NDArray[np.float64]) -> Likelihood:
+    data, r = archive.document["measure"], layout.n_numeric
+    n_axes, floors, row_weight = (
+        _count(data["axes"]),
+        archive.array("floors", (r,)),
+        _amount(data["row_weight"]),
+    )
+    require(0 < n_axes <= MOST_SHAPED < r or n_axes == 0 <= r <= MOST_SHAPED, "wrong number of axes")
+    require((floors > 0).all() and row_weight > 0, "a variance or a row's weight is not positive")
+    axes = tuple(map(tuple, archive.array("axes", (n_axes, r)).tolist()))
+    return Likelihood(
+        data["dissimilarity"],
+        Columns(ShapedLayout.around(layout, axes)),
+        weights[0],
+        weights[1],
+        _amount(data["gamma"]),
+        floors=floors,
+        plain_gamma=_amount(data["plain_gamma"]),
+        row_weight=row_weight,
+    )
 
 
 def _write_level(k: int, level: Level) -> dict[str, Any]:
@@ -165,7 +195,8 @@ def _write_level(k: int, level: Level) -> dict[str, Any]:
 
 def _parts(layout: Layout) -> dict[str, slice]:
     """Which columns of `Statistics.values` each stored array holds."""
-    return {
+    shapes = {"shapes": slice(layout.counts.stop, layout.width)} if isinstance(layout, ShapedLayout) else {}
+    return shapes | {
         "weights": slice(layout.WEIGHT, layout.WEIGHT + 1),
         "missing": layout.missing,
         "sums": layout.sums,
@@ -191,7 +222,7 @@ def _read_levels(archive: Archive, columns: Columns) -> dict[int, Level]:
     }
     values = np.empty((2, sum(sizes), layout.width))
     for name, array in arrays.items():
-        require(name == "sums" or (array >= 0).all(), f"{name}.npy holds a negative number")
+        require(name in ("sums", "shapes") or (array >= 0).all(), f"{name}.npy holds a negative number")
         values[:, :, parts[name]] = array
     levels = {}
     for entry, (prototypes, clusters) in zip(

@@ -308,7 +308,7 @@ class _Labelling:
             raise InputError(
                 f"There are {k:,} distinct labels, more than the limit of {MAX_CLUSTERS:,} clusters"
             )
-        options = ColumnOptions(categorical=categorical, scale=scale, drop_on_guess=False)
+        options = ColumnOptions(categorical=categorical, scale=scale, missing="level", drop_on_guess=False)
         schema, self.table, _ = batches_of(X).fit(
             options, backend, work=lambda n_rows: Work(2, k, n_rows * in_pairs)
         )

@@ -15,6 +15,7 @@ from gpuclust.backends.contract import tiles
 from gpuclust.cli.flags import Outputs
 from gpuclust.cli.inputs import EARLIER, LABELS, SCORES, Input
 from gpuclust.cli.terminal import say
+from gpuclust.core.scoring import NO_CLUSTER
 from gpuclust.data.files import find_spellings
 from gpuclust.errors import GpuclustWarning, InputError
 from gpuclust.estimators.base import Clusterer
@@ -97,8 +98,12 @@ def write_labelled(
 
 
 def sizes(labels: NDArray[Any], n_clusters: int) -> list[int]:
+    """Without the rows that have no cluster."""
     # In tiles, because bincount widens its input to eight bytes a row.
-    counts = (np.bincount(labels[tile], minlength=n_clusters) for tile in tiles(len(labels), 1))
+    counts = (
+        np.bincount(labels[tile].astype(np.intp) + 1, minlength=n_clusters + 1)[1:]
+        for tile in tiles(len(labels), 1)
+    )
     return [int(size) for size in sum(counts, np.zeros(n_clusters, int))]
 
 
@@ -107,8 +112,11 @@ def _free_name(stem: str, table: Input) -> str:
     return next(name for name in names if name not in table.columns)
 
 
-def _as_written(values: NDArray[Any]) -> NDArray[Any]:
-    return values.astype(np.float64).round(4) if values.dtype.kind == "f" else values.astype(np.int32)
+def _as_written(values: NDArray[Any]) -> Any:
+    """A row without a cluster gets an empty cell."""
+    if values.dtype.kind == "f":
+        return values.astype(np.float64).round(4)
+    return pd.arrays.IntegerArray(values.astype(np.int32), values == NO_CLUSTER)
 
 
 def _paths(outputs: Outputs) -> dict[str, str]:

@@ -1,4 +1,4 @@
-"""How sure a row's cluster is, and how well the row fits any cluster. These are tasks for partitions."""
+"""A row's cluster, how sure that is, and how well the row fits any cluster. Tasks for partitions."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -10,6 +10,9 @@ from gpuclust.backends.arrays import Array, Rows
 from gpuclust.backends.contract import fill_tiles, tiles
 from gpuclust.backends.partitions import Partition
 from gpuclust.backends.shapes import AnyCosts, ShapedCosts
+from gpuclust.core import tasks
+
+NO_CLUSTER = -1
 
 
 class Candid(NamedTuple):
@@ -26,6 +29,16 @@ class Candid(NamedTuple):
     unseen: Array
     low: Array
     high: Array
+
+
+def labels(part: Partition, costs: Any, numbering: Array, no_level: int | None) -> Array:
+    """Int32 (n,): the public labels. Given the code `no_level`, a row that was left out as blank has none."""
+    found = tasks.labels(part, costs, numbering)
+    if no_level is None or not part.weighted:
+        return found
+    rows, xp = part.rows, part.backend.xp
+    blank = (rows.weights == 0) & xp.isnan(rows.numbers).all(axis=1) & (rows.codes == no_level).all(axis=1)
+    return xp.where(blank, np.int32(NO_CLUSTER), found)
 
 
 def probabilities(part: Partition, costs: AnyCosts) -> Array:

@@ -7,6 +7,7 @@ on how the rows were split.
 
 import copy
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import reduce
 from itertools import accumulate
 from operator import add
@@ -51,8 +52,7 @@ class Batch(NamedTuple):
 
     @classmethod
     def of(cls, given: Any, weights: Any, separator: str | None) -> Self:
-        table = as_table(given)
-        table.separator = separator or table.separator
+        table = as_table(given, separator)
         return cls(given, table, check_weights(weights, table))
 
 
@@ -70,6 +70,9 @@ class Encoding(NamedTuple):
     layout: Layout
     backend: str
     work: Work = ONE_PASS
+
+    def placement(self, n_rows: int, result_bytes: int = 0) -> Placement:
+        return Placement(self.backend, self.layout, n_rows, result_bytes=result_bytes, work=self.work)
 
 
 class Encoded(NamedTuple):
@@ -137,6 +140,8 @@ class Batches:
         schema, layout = self.fit_schema(options, admit)
         placement = Placement(backend, layout, self.n_rows, fitting=True, work=work(self.n_rows))
         table, notes = self.hold(schema, placement)
+        if notes.blank_rows:
+            table = self.hold_again(table, schema, _without_blanks(placement, notes))
         return Encoded(schema.noting(notes), table, notes)
 
     def fit_schema(self, options: ColumnOptions, admit: Admit = lambda *size: None) -> tuple[Schema, Layout]:
@@ -155,20 +160,22 @@ class Batches:
         notes = self.run("Counting missing cells", _notes, dict.fromkeys(self.spans, (schema,)))
         return schema.noting(reduce(add, notes))
 
-    def encode(self, encoding: Encoding, result_bytes: int = 0) -> Encoded:
+    def encode(self, encoding: Encoding) -> Encoded:
         """Encode these rows as a model's were."""
-        schema, layout, backend, work = encoding
-        return Encoded(
-            schema, *self.hold(schema, Placement(backend, layout, self.n_rows, False, result_bytes, work))
-        )
+        schema, placement = encoding.schema, encoding.placement(self.n_rows)
+        table, notes = self.hold(schema, placement)
+        if notes.blank_rows:
+            table = self.hold_again(table, schema, replace(placement, weighted=True))
+        return Encoded(schema, table, notes)
 
     def for_each_row(self, table: Partitions, task: RowTask, *host_arguments: Any) -> Any:
         """A task's results for all rows. Labels come in the narrowest type, mostly one byte."""
         return np.concatenate(table.map(_narrowly, task, *host_arguments))
 
     def for_new_rows(self, encoding: Encoding, task: RowTask, *host_arguments: Any) -> tuple[Any, Notes]:
-        """`encode`, then `for_each_row`. A lazy result comes without notes."""
-        _, table, notes = self.encode(encoding, result_bytes(task, *host_arguments))
+        """`for_each_row`, of rows that are encoded as a model's were. A lazy result comes without notes."""
+        placement = encoding.placement(self.n_rows, result_bytes(task, *host_arguments))
+        table, notes = self.hold(encoding.schema, placement)
         return self.for_each_row(table, task, *host_arguments), notes
 
     def preview(self) -> Any:
@@ -191,6 +198,10 @@ class Batches:
         notes = self.run("Encoding the rows", encode_batches, self._to_encode(schema, placement, store.add))
         return PortablePartitions(placement, store), reduce(add, notes)
 
+    def hold_again(self, table: Partitions, schema: Schema, placement: Placement) -> Partitions:
+        """The same rows in a layout that only encoding them all could tell."""
+        return self.hold(schema, placement)[0]
+
     def check_backend(self, backend: str) -> None:
         """Refuse a backend that cannot run, before the long reading."""
         select_backend(backend, cells=0)
@@ -206,10 +217,10 @@ class Batches:
             raise InputError(
                 Argument("sample_weight"), " is zero for every row; at least one weight must be non-zero"
             )
-        sample, weights = self._sample(sample_rows(n_weighted, options), options)
+        sample, weights = self._sample(sample_rows(n_weighted, options))
         return plan_columns(sample, n_weighted, options, weights)
 
-    def _sample(self, positions: Positions, options: ColumnOptions) -> tuple[Any, Array | None]:
+    def _sample(self, positions: Positions) -> tuple[Any, Array | None]:
         """The rows that type the columns. The preview comes along, and saves reading everything for it."""
         preview = self._preview_positions()
         both = np.union1d(positions, preview)
@@ -264,6 +275,7 @@ def encode_batches(
     """Give `keep` a partition for each batch."""
     notes, first_row = Notes(), span.start
     for _, table, weights in batches:
+        weights = 1.0 if weights is None and placement.weighted else weights
         rows, new_notes = schema.encode(table, weights, training=placement.fitting)
         keep(PortablePartition(rows, first_row, placement))
         notes, first_row = notes + new_notes, first_row + len(rows)
@@ -278,6 +290,13 @@ def encode_batches(
 def result_bytes(task: RowTask, costs: Costs, *others: Any) -> int:
     """The room that a GPU must leave for each row's result, where that is more than a label."""
     return 8 * costs.k if task in (tasks.all_costs, scoring.probabilities) else 0
+
+
+def _without_blanks(placement: Placement, notes: Notes) -> Placement:
+    total = placement.layout.total_weight
+    if (left := total - notes.blank_weight) <= 1e-12 * total:
+        raise InputError("no row has a value in any used column")
+    return replace(placement, layout=replace(placement.layout, total_weight=left), weighted=True)
 
 
 def _count(batches: Iterable[Batch]) -> Size:
@@ -309,7 +328,10 @@ def _notes(batches: Iterable[Batch], schema: Schema) -> Notes:
 
 def _narrowly(part: Partition, task: RowTask, *arguments: Any) -> Array:
     results = task(part, *arguments)
-    return results.astype(np.min_scalar_type(int(results.max()))) if results.dtype.kind == "i" else results
+    if results.dtype.kind != "i":
+        return results
+    highest = int(results.max())
+    return results.astype(np.min_scalar_type(highest if results.min() >= 0 else -highest - 1 or -1))
 
 
 def _spans(lengths: Sequence[int]) -> dict[int, range]:

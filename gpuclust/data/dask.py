@@ -129,11 +129,9 @@ def _encode_whole(
 def _for_frame(
     frame: pd.DataFrame, encoding: Encoding, task: RowTask, arguments: tuple[Any, ...]
 ) -> pd.Series | pd.DataFrame:
-    schema, layout, backend, work = encoding
+    schema, layout = encoding.schema, encoding.layout
     if len(frame):
-        placement = Placement(
-            backend, layout, len(frame), work=work, result_bytes=result_bytes(task, *arguments)
-        )
+        placement = encoding.placement(len(frame), result_bytes(task, *arguments))
         part = PortablePartition(schema.encode(frame).rows, 0, placement)
         results = np.concatenate(part.map(task, *arguments))
     else:  # only the result's form, for which the plain contract need compile nothing

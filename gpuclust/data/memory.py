@@ -61,6 +61,10 @@ class OneBatch(Batches):
         rows = Backend(table.xp).download(rows) if backend.xp is np else rows
         return place_rows(backend, placement.layout, rows, placement.result_bytes), notes
 
+    def hold_again(self, table: Partitions, schema: Schema, placement: Placement) -> Partitions:
+        table.layout = placement.layout
+        return table
+
     def for_each_row(self, table: Partitions, task: RowTask, *host_arguments: Any) -> Any:
         results = table.map(_deliver, self.xp, task, *table.backend.upload(host_arguments))
         return results[0] if len(results) == 1 else self.xp.concatenate(results)
@@ -68,7 +72,7 @@ class OneBatch(Batches):
     def preview(self) -> Any:
         return self.X
 
-    def _sample(self, positions: Positions, options: ColumnOptions) -> tuple[Any, Array | None]:
+    def _sample(self, positions: Positions) -> tuple[Any, Array | None]:
         (_, table, weights), (size,) = self.batch, self.sizes
         if len(positions) < size.rows:
             rows = table.xp.asarray(positions)

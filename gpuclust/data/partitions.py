@@ -47,6 +47,7 @@ class Placement:
     fitting : False lets a machine without a GPU predict with a model that asks for one.
     result_bytes : as in `place_rows`.
     work : what lies ahead, by which "auto" chooses.
+    weighted : every partition gets weights, because some have them for their blank rows.
     """
 
     backend: str
@@ -55,6 +56,7 @@ class Placement:
     fitting: bool = False
     result_bytes: int = 0
     work: Work = ONE_PASS
+    weighted: bool = False
 
     def select(self, on_device: bool = False) -> Backend:
         cells = self.n_rows * (self.layout.n_numeric + self.layout.n_categorical)

@@ -24,6 +24,7 @@ LIANG_2012: dict[str, Any] = {
     "k_min": 2,
     "init": "random",
     "scale": "minmax",
+    "missing": "level",
     "auto_ignore": False,
 }
 USUAL_CEILING = 32

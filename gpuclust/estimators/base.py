@@ -39,6 +39,8 @@ if TYPE_CHECKING:
 
 type ColumnList = str | int | Sequence[str | int] | None
 
+SKIPPING = ("frequency", "likelihood")  # to the published measures, a blank category is a level
+
 
 class Problem(NamedTuple):
     """A table made ready for core."""
@@ -51,9 +53,9 @@ class Problem(NamedTuple):
 
     def model(self, measure: Measure, solution: Solution) -> Model:
         schema, table, notes = self.encoded
-        given = isinstance(self.init, Rows)
+        given, n_rows = isinstance(self.init, Rows), table.n_rows - notes.blank_rows
         return Model(
-            schema, measure.on_host(), solution, given, table.backend_name, table.n_rows, notes.clipped_rows
+            schema, measure.on_host(), solution, given, table.backend_name, n_rows, notes.clipped_rows
         )
 
 
@@ -66,6 +68,7 @@ def from_model(get: Callable[[Model], Any]) -> Any:
 class Clusterer:
     """The arguments, methods and results that all estimators have. `docstrings` describes them."""
 
+    use: ColumnList = None
     numeric: ColumnList = None
     categorical: ColumnList = None
     ordinal: ColumnList | Mapping[Any, Sequence[Any]] = None
@@ -73,7 +76,8 @@ class Clusterer:
     auto_ignore: bool = True
     column_weights: Mapping[Any, float] | Sequence[float] | None = None
     scale: str | None = "robust"
-    missing: str = "level"
+    missing: str | None = None
+    missing_values: Any = None
     decimal: str | None = None
     date_format: str | None = None
     dissimilarity: str = "frequency"
@@ -128,7 +132,7 @@ class Clusterer:
             encoded = batches.fit(self._column_options(seed), self.backend, self._admit, self._work)
             model = self._solve(self._pose(encoded, seed))
             report("Labelling the rows")
-            labels = batches.for_each_row(encoded.table, tasks.labels, model.costs(), model.numbering)
+            labels = batches.for_each_row(encoded.table, *_labelling(model))
         self._keep(model, labels_=labels)
         warn(*encoded.notes.warnings(), *self._cautions())
         return self
@@ -144,7 +148,7 @@ class Clusterer:
         Returns
         -------
         labels : array of shape (n_rows,)
-            On the GPU for a CuPy array, and lazy for a Dask DataFrame.
+            -1 for a row with no value. On the GPU for a CuPy array, and lazy for a Dask DataFrame.
 
         Examples
         --------
@@ -152,7 +156,7 @@ class Clusterer:
         >>> model.predict({"plan": ["pro"], "age": [60]}).tolist()
         [1]
         """
-        return self._for_new_rows(X, tasks.labels, self._fitted.costs(), self._fitted.numbering)
+        return self._for_new_rows(X, *_labelling(self._fitted))
 
     @documented
     def predict_proba(self, X: Any) -> Any:
@@ -396,8 +400,10 @@ class Clusterer:
     def _column_options(self, seed: int) -> ColumnOptions:
         """An argument that has the name of an option is that option."""
         names = {field.name for field in fields(ColumnOptions)} & {field.name for field in fields(self)}
+        usual = "skip" if self.dissimilarity in SKIPPING else "level"
         return ColumnOptions(
-            **{name: on_host(getattr(self, name)) for name in names},
+            **{name: on_host(getattr(self, name)) for name in names - {"missing"}},
+            missing=usual if self.missing is None else self.missing,
             drop_on_guess=self.auto_ignore,
             all_categorical=not DISSIMILARITIES[self.dissimilarity].mixed,
             straighten=DISSIMILARITIES[self.dissimilarity].shaped,
@@ -476,6 +482,12 @@ class Clusterer:
         except InputError as error:
             error.args = (str(error).replace("the model is", f"{type(self).__name__} is"),)
             raise
+
+
+def _labelling(model: Model) -> tuple[Any, ...]:
+    """The task that labels rows, and its arguments."""
+    no_level = sum(model.schema.level_counts) if model.schema.skips_blanks else None
+    return scoring.labels, model.costs(), model.numbering, no_level
 
 
 def warn(*messages: str) -> None:

@@ -27,6 +27,8 @@ _SHARED = {
         backend : {"auto", "numpy", "cupy"}, default "auto"
             The CPU or the GPU. "auto" takes a GPU if there is one and the table is large.""",
     "arguments": """
+        use : names or positions of columns, optional
+            Cluster on these columns only. Here and below, a name may hold the wildcards * and ?.
         numeric, categorical, ignore : names or positions of columns, optional
             Overrule the kind that a column would get.
         ordinal : names or positions of columns, or a mapping, optional
@@ -36,9 +38,13 @@ _SHARED = {
         column_weights : mapping from column to weight, or one weight a column, optional
             Multiplies a column's part of the cost.
         $scale
-        missing : {"level", "complete"}, default "level"
-            A missing category is a level of its own, or takes its cluster's mode and so costs nothing.
-            A missing number is always left out of the cost and of the mean.
+        missing : {"skip", "level", "complete"}, optional
+            "skip" leaves a blank category out of its row's cost, and gives a row with no value no cluster.
+            "level" makes it a level of its own, and "complete" gives it and "?" the cluster's mode.
+            The default is "skip", but "level" for the published dissimilarities, such as "huang".
+            A blank number is always left out of the cost and of the mean.
+        missing_values : values, or a mapping from columns to values, optional
+            What stands for a blank cell, such as -999 or "unknown".
         decimal, date_format : str, optional
             The decimal mark and the `strptime` format of text that could be read in two ways.
         init : {"k-means++", "random", "huang", "cao"} or table, default "k-means++"
@@ -55,6 +61,7 @@ _SHARED = {
     "attributes": """
         labels_ : array of shape (n_rows,)
             Each row's cluster. They are numbered largest first, unless rows were given as `init`.
+            A row with no value has -1.
         n_clusters_ : int
             How many clusters there are.
         cluster_centers_ : DataFrame of shape (n_clusters, used columns)

@@ -82,6 +82,7 @@ class PlainModes(FixedK):
 
     dissimilarity: str = "matching"
     auto_ignore: bool = False
+    missing: str | None = "level"
 
     def _takes(self, dissimilarity: Dissimilarity) -> bool:
         return not dissimilarity.mixed

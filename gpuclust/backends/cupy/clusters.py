@@ -66,7 +66,9 @@ class CupyClusterKernels:
 
     def update(self, totals: Totals, last: Update) -> tuple[Update, Outcome]:
         values, words = self.xp.empty(totals.tally.shape), self.xp.zeros(len(Outcome._fields), np.int64)
-        made_by = Pass(vector(last.values, np.float64), last.costs.table, totals.shared_cost, words)
+        made_by = Pass(
+            vector(last.values, np.float64), last.costs.table, self.xp.asarray(totals.shared_cost), words
+        )
         costs = self._price(self._describe(values, totals.tally, made_by), made_by)
         return Update(values, costs), Outcome.of(self.xp.asnumpy(words))
 

@@ -171,7 +171,7 @@ def _assign(
             picks[count] = first + at
             count += np.uint64(not lowest[at] < min(factors[at], factors_then[at]) * root * root)
 
-        pricing.rank(table, prices, scratch, np.int64(count), True)
+        pricing.rank(table, prices, scratch, int(np.int64(count)), True)
         for at in range(np.int64(count)):
             row, label = picks[at], np.uint32(ranks[LABEL, at])
             here = row - np.uint64(first)
@@ -180,7 +180,7 @@ def _assign(
             if not epoch or np.int32(label) != labels[row]:
                 numeric[here] = _numeric_cost(margins, row, label)
                 categorical[here] = _categorical_cost(table, prices, row, label)
-        moved += move_rows(table, labels, units, changes, scratch, np.int64(count))
+        moved += move_rows(table, labels, units, changes, scratch, int(np.int64(count)))
 
         weights, unit = table.weights[first:], units[0]
         for at in range(size):

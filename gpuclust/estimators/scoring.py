@@ -10,7 +10,7 @@ from gpuclust.core.scoring import Candid
 from gpuclust.data import Encoding
 from gpuclust.model.fitted import Model
 from gpuclust.table.columns import Column
-from gpuclust.table.scaling import WILD
+from gpuclust.table.matrices import WILD
 
 
 def candid_encoding(model: Model, usual: Encoding) -> tuple[Encoding, Candid]:

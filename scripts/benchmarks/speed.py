@@ -14,7 +14,7 @@ from threadpoolctl import threadpool_info
 
 from gpuclust.errors import GpuclustWarning
 from gpuclust.threads import thread_count
-from scripts.benchmarks import speed_features, speed_files, speed_fits, speed_numbers
+from scripts.benchmarks import speed_features, speed_files, speed_fits, speed_likelihood, speed_numbers
 from scripts.benchmarks.timing import PROCESSORS, Line
 
 GROUPS = {
@@ -24,6 +24,7 @@ GROUPS = {
     "wide": partial(speed_numbers.equal_passes, speed_numbers.WIDE, 1.5),
     "own-rules": speed_numbers.own_rules,
     "no-fma": speed_numbers.without_fma,
+    "likelihood": speed_likelihood.against_a_mixture,
     "k-prototypes": speed_fits.k_prototypes_peers,
     "auto": speed_fits.auto_k,
     "published": speed_fits.published,

@@ -28,7 +28,9 @@ NO_VALUE = frozenset(
     }
 )
 
-_CURRENCY = r"USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|SEK|NOK|DKK|PLN|kr\.?|zł|Kč"
+SLIP_SHARE = 0.02
+
+_CURRENCY = r"USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|SEK|NOK|DKK|PLN|Rs\.?|Rp\.?|RM|kr\.?|zł|Kč"
 _UNIT = rf"(?:(?:US|R|A|C|HK|NZ)?\p{{Sc}}|%|{_CURRENCY})"
 _SPACE = r"[\s\p{Zs}]"
 _GAP = r"\p{Zs}'\x{2019}"
@@ -49,6 +51,22 @@ _NUMBER = {
     mark: rf"^-?(?:(?:(?:{whole})(?:[{mark}]\d*)?|[{mark}]\d+)(?:[eE][-+]?\d+)?|(?i:inf|infinity))$"
     for mark, whole in _WHOLE.items()
 }
+_WITH_UNIT = (
+    rf"^(?P<number>\D{{0,5}}\d(?:[\d.,{_GAP}]*\d)?(?:[eE][-+]?\d+)?)(?P<gap>{_SPACE}*)(?P<unit>[^\d\s].*)$"
+)
+_SIGNS = re.compile(rf"[$£€¥₹₩₽₺₪₫฿%]|{_CURRENCY}")
+_SAME_SIGN = {
+    "USD": "$",
+    "CAD": "$",
+    "AUD": "$",
+    "GBP": "£",
+    "EUR": "€",
+    "JPY": "¥",
+    "CNY": "¥",
+    "INR": "₹",
+    "Rs": "₹",
+}
+_OTHER_DIGITS = r"[\x{0660}-\x{0669}\x{06F0}-\x{06F9}\x{0966}-\x{096F}\x{09E6}-\x{09EF}\x{0E50}-\x{0E59}]"
 # A quick test that spares columns of words the parsing.
 MAY_BE_NUMBER = re.compile(rf"(?i:true|false)|(?:{_CURRENCY}|[A-Z]{{1,2}}\$|\W)*\d(?:{_CURRENCY}|[\d\WeE])*")
 
@@ -102,6 +120,8 @@ class Numerals:
         if pc.any(pc.match_substring_regex(text, r"[^-\d.,]|.-")).as_py():
             if (wide := _matches(text, r"[\x{FF10}-\x{FF19}]")).any():  # only those: NFKC makes 10² into 102
                 text = pc.if_else(wide, pc.utf8_normalize(text, "NFKC"), text)
+            if _matches(text, _OTHER_DIGITS).any():
+                text = pa.array(map(_in_ascii_digits, text.to_pylist()), text.type)
             for pattern, replacement in _CLEANING:
                 text = pc.replace_substring_regex(text, pattern, replacement)
         self.text = text
@@ -110,9 +130,11 @@ class Numerals:
     def marks(self) -> Marks:
         point, comma = self.fits["."], self.fits[","]
         points, commas = np.count_nonzero(point & ~comma), np.count_nonzero(comma & ~point)
-        if points or commas:
+        doubtful = point & comma & _matches(self.text, "[.,]")
+        # A few cells such as "2,5" are slips among many such as "1,504", but "0,750" is like them.
+        slips = max(points, commas) < SLIP_SHARE * np.count_nonzero(doubtful)
+        if (points or commas) and (not slips or _matches(self.text, r"[.,]\d{3}$")[point ^ comma].any()):
             return Marks(proven="." if points >= commas else ",")
-        doubtful = point & _matches(self.text, "[.,]")
         if not doubtful.any():
             return Marks()
         cell = self.original[int(doubtful.argmax())].as_py()
@@ -142,6 +164,27 @@ def is_number(text: Any) -> NDArray[np.bool_]:
     return np.asarray(fits["."] | fits[","])
 
 
+def split_units(text: Any) -> tuple[Any, Any, NDArray[np.bool_]]:
+    """What cells such as "36.1 kg" hold up to the number's end, and after it; and which have a gap there.
+
+    Both are null in other cells.
+    """
+    parts = pc.extract_regex(
+        pc.utf8_trim_whitespace(text), _WITH_UNIT.replace("\\d", "\\p{Nd}").replace("\\D", "\\P{Nd}")
+    )
+    number, gap, unit = parts.flatten()
+    return number, unit, np.asarray(pc.not_equal(gap, "").fill_null(False))
+
+
+def sign_in(cell: str) -> tuple[str, bool] | None:
+    """A cell's sign of currency or percent, in one spelling, and whether it comes before the number."""
+    if not (sign := _SIGNS.search(cell)):
+        return None
+    return _SAME_SIGN.get(spelling := sign[0].rstrip("."), spelling), not re.search(
+        r"\d", cell[: sign.start()]
+    )
+
+
 def holds_no_value(text: Any) -> Any:
     """Marks the cells that say that they are missing."""
     lowered = pc.utf8_lower(pc.utf8_trim_whitespace(text))
@@ -164,6 +207,11 @@ def is_padded_code(text: Any, counts: Any) -> bool:
     digits = _matches(text, r"^\d+$")
     widths = np.bincount(np.asarray(pc.utf8_length(text))[digits], counts[digits])
     return bool(padded > 0.02 * widths.sum() or (widths.argmax() > 2 and widths.max() > 0.95 * widths.sum()))
+
+
+def _in_ascii_digits(cell: str | None) -> str | None:
+    marks = {0x066B: ".", 0x066C: ","}  # the Arabic ones
+    return cell and re.sub(r"\d", lambda digit: str(int(digit[0])), cell).translate(marks)
 
 
 def _matches(text: Any, pattern: str) -> Any:

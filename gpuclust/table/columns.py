@@ -51,9 +51,6 @@ class Column:
     parts: tuple["Column", ...] | None = None
     derivation: Derivation | None = None
 
-    ruler = property(lambda self: self.scaler)  # stop-gap
-    reading = property(lambda self: self.format)  # stop-gap
-
     @property
     def features(self) -> tuple["Column", ...]:
         return () if self.kind == "ignored" else (self,) if self.parts is None else self.parts

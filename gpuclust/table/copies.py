@@ -17,7 +17,7 @@ CLOSE_CORRELATION = 0.988
 
 
 def find_copies(
-    found: Distributions, lines: Sequence[int], droppable: Sequence[bool]
+    found: Distributions, lines: Sequence[int], droppable: Sequence[bool], order_free: bool
 ) -> dict[int, tuple[int, float]]:
     """For each near copy among these distributions, the earlier one that it repeats and their correlation."""
     n_rows = found.cells.shape[1]
@@ -27,7 +27,7 @@ def find_copies(
     # A few rows are screened without their extremes, which could hide a copy there or fake many.
     places = np.array([found.counts // 20, found.counts - 1 - found.counts // 20])
     first, last = found.at(places)[:, chosen, None]
-    some = found.cells[chosen, :: max(1, n_rows // SCREEN_ROWS)]
+    some = found.cells[chosen, :: 1 if order_free else max(1, n_rows // SCREEN_ROWS)]
     some = np.where(first < last, some.clip(first, last), some)
     suspects = _screen(found.tamed(some, chosen), SCREEN_CORRELATION)
     if sum(map(len, suspects.values())) > len(chosen):  # too many to try one by one

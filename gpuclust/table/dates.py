@@ -1,10 +1,11 @@
-"""Dates and durations written as text. A column has one format."""
+"""Dates and durations written as text. A column has one format, or a few that cannot be confused."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from gpuclust.errors import Argument, InputError
@@ -16,6 +17,30 @@ ISO = "ISO8601"
 YEAR_2040, CENTURY = 25_567, 36_525  # in days
 
 DURATION = re.compile(r"(?:-?\d+ days? \+?)?\d{1,2}:[0-5]\d(?::\d\d(?:\.\d+)?)?|-?\d+ days?")
+HOURS = "%I:%M %p"  # the pattern of times that may also be written "9:30 pm", "9am" or "21h30"
+SPOKEN_TIME = re.compile(
+    r"(?i)(?P<hour>\d\d?)(?:[:.h](?P<minute>[0-5]\d)(?::(?P<second>\d\d))?|h)? ?(?:(?P<half>[ap])\.?m\.?)?"
+)
+_YEAR, _MONTH, _DAY = r"(?:19|20)\d\d", r"(?:0[1-9]|1[0-2])", r"(?:0[1-9]|[12]\d|3[01])"
+# Dates that are whole numbers too, and so may have lost a leading zero.
+COMPACT = {
+    "%Y%m%d": re.compile(_YEAR + _MONTH + _DAY),
+    "%d%m%Y": re.compile(rf"(?:[1-9]|{_DAY}){_MONTH}{_YEAR}"),
+    "%m%d%Y": re.compile(rf"(?:[1-9]|{_MONTH}){_DAY}{_YEAR}"),
+    "%Y%m": re.compile(_YEAR + _MONTH),
+    "%Y%m%d%H%M": re.compile(rf"{_YEAR}{_MONTH}{_DAY}[0-2]\d[0-5]\d"),
+    "%Y%m%d%H%M%S": re.compile(rf"{_YEAR}{_MONTH}{_DAY}[0-2]\d[0-5]\d[0-5]\d"),
+}
+_OTHER_SPELLINGS = {
+    "%d%b%Y": re.compile(r"\d\d?[A-Za-z]{3}\d{4}"),
+    "%d%b%y": re.compile(r"\d\d[A-Za-z]{3}\d\d"),
+    "%Y%m%dT%H%M%S": re.compile(r"\d{8}T\d{6}"),
+    "%Y%m%d %H:%M:%S": re.compile(r"\d{8} \d\d:\d\d:\d\d"),
+    "%Y年%m月%d日": re.compile(r"\d{4}年\d\d?月\d\d?日"),
+    "%Y년 %m월 %d일": re.compile(r"\d{4}년 \d\d?월 \d\d?일"),
+    "%A, %B %d, %Y": re.compile(r"[A-Za-z]+day, [A-Za-z]+ \d\d?, \d{4}"),
+    "%a, %d %b %Y": re.compile(r"[A-Za-z]{3}, \d\d? [A-Za-z]{3} \d{4}"),
+}
 _ISO = re.compile(r"\d{4}-\d\d(?:-\d\d(?:[T ]\d\d:\d\d.*)?)?")
 _FIELD = r"(\d{1,4}|[A-Za-z]{3,9})"
 _DATE = re.compile(
@@ -24,24 +49,44 @@ _DATE = re.compile(
 )
 
 
-def formats_of(cells: Iterable[str]) -> list[str]:
-    """The formats that some of these cells may have."""
-    return list(dict.fromkeys(found for cell in cells for found in _formats(cell)))
+def formats_of(cells: Iterable[str], rarer: bool = False) -> list[str]:
+    """The formats that some of these cells may have; the `rarer` ones only on request."""
+    cells = [cell for cell in cells if cell[-1:].isdigit() or any(map(str.isdigit, cell))]
+    found = [each for cell in cells for each in _formats(cell)]
+    if rarer and cells:
+        found += [each for each, spelling in _OTHER_SPELLINGS.items() if any(map(spelling.fullmatch, cells))]
+    return list(dict.fromkeys(found))
+
+
+def compact_formats(cells: Sequence[str]) -> list[str]:
+    """The formats without separators that nearly all of these different whole numbers have."""
+    least = max(3, len(cells) - 1 - len(cells) // 16)
+    return [each for each, digits in COMPACT.items() if sum(map(bool, map(digits.fullmatch, cells))) >= least]
+
+
+def swapped(date_format: str) -> str:
+    """With day and month in each other's place."""
+    return date_format.replace("%d", "%_").replace("%m", "%d").replace("%_", "%m")
 
 
 def day_comes_first(date_format: str) -> bool | None:
     """None unless the format starts with both day and month as numbers."""
-    if re.match(r"%[dm]\W+%[dm]", date_format):
+    if re.match(r"%[dm]\W*%[dm]", date_format):
         return date_format.startswith("%d")
     return None
 
 
-def parse_dates(text: Strings, date_format: str) -> Numbers:
+def parse_dates(text: Strings, date_format: str, *others: str) -> Numbers:
     """Cells in another format are missing, but for ISO dates, which cannot be misread."""
+    if date_format in ("%d%m%Y", "%m%d%Y"):
+        text = pc.replace_substring_regex(text, r"^(\d{7})$", r"0\1")
     cells = np.asarray(pc.utf8_trim_whitespace(text))
     days = np.full(len(cells), np.nan)
     # Spreadsheets leave the time out at midnight.
-    for each in dict.fromkeys([date_format, re.sub(r"(,? |T)%[HI].*", "", date_format), ISO]):
+    formats = [
+        form for each in (date_format, *others) for form in (each, re.sub(r"(,? |T)%[HI].*", "", each))
+    ]
+    for each in dict.fromkeys([*formats, ISO]):
         unread = np.flatnonzero(np.isnan(days))
         if each == ISO:  # pandas would take "2024" and "now" as well
             unread = unread[np.asarray(pc.match_substring_regex(text.take(unread), r"^\s*\d{4}-\d\d"))]
@@ -56,10 +101,25 @@ def parse_dates(text: Strings, date_format: str) -> Numbers:
     return Numbers(days, form="date")
 
 
-def parse_durations(text: Strings) -> Numbers:
+def parse_durations(text: Strings, pattern: str | None) -> Numbers:
+    if pattern == HOURS:
+        text = pa.array([_on_24_hours(cell.strip()) for cell in text.to_pylist()], pa.string())
     text = pc.replace_substring_regex(pc.utf8_trim_whitespace(text), r"^(\d+:\d\d)$", r"\1:00")
     cells = np.where(pc.match_substring_regex(text, f"^(?:{DURATION.pattern})$"), text, "NaT")
     return Numbers.of_times(np.asarray(pd.to_timedelta(cells, errors="coerce")))
+
+
+def is_spoken_time(cell: str) -> bool:
+    return bool(
+        (time := SPOKEN_TIME.fullmatch(cell)) and (time["half"] or (time["minute"] and "h" in cell.lower()))
+    )
+
+
+def _on_24_hours(cell: str) -> str:
+    if not (time := SPOKEN_TIME.fullmatch(cell)) or not (time["half"] or "h" in cell.lower()):
+        return cell
+    hour = int(time["hour"]) % 12 + 12 * (time["half"] in "pP") if time["half"] else int(time["hour"])
+    return f"{hour}:{time['minute'] or '00'}:{time['second'] or '00'}"
 
 
 def _formats(cell: str) -> list[str]:

@@ -1,10 +1,32 @@
-"""Features that are worked out from input columns, as plain data."""
+"""Features that are worked out from input columns, as plain data, and how such columns are recognised."""
 
+import datetime
+import re
 from abc import ABC, abstractmethod
-from collections.abc import Hashable
+from collections import Counter
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
+from itertools import compress
+from typing import Any
 
-from gpuclust.table.values import Cells
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from gpuclust.table.formats import STRAY_SHARE, Format
+from gpuclust.table.identifiers import words_of
+from gpuclust.table.values import Cells, Floats, Labels, Numbers, spell, spell_all
+
+DAY = 86_400
+NIGHT = 6 * 3600  # times that all stay this far apart across midnight lie on a line as well as on a circle
+ITEM_SEPARATORS = ";|,\n/"
+ITEM_PADDING = " \t\r[]{}\"'"  # what surrounds the items of a list that was written out
+MOST_ITEMS = 60
+ITEM_SHARE = 0.01  # of the rows; a rarer item is no feature
+COMMON_ITEMS = 0.75  # of all that is ticked, for the items to be a fixed list of choices
+MOVING_ITEMS = 0.25  # of all that is ticked: in "Austin, TX" each part keeps its place
+
+_LENGTHS_OF_TIME = re.compile(r"\b(?:duration|elapsed|length|wait\w*|spent|hours|lap|pace|delay)\b")
 
 
 @dataclass(frozen=True)
@@ -16,3 +38,150 @@ class Derivation(ABC):
     @abstractmethod
     def cells(self, *sources: Cells) -> Cells:
         """The feature's cells, given those of its sources."""
+
+    @staticmethod
+    def combine(parts: Sequence[Any], values: Sequence[Any]) -> Any:
+        """One column of values, from those of all the parts whose derivations are `parts`."""
+        return values[0]
+
+
+@dataclass(frozen=True)
+class Tick(Derivation):
+    """Whether a list such as "milk;oats" holds `item`, in any case. It is missing in a blank cell."""
+
+    separator: str
+    item: str
+
+    @property
+    def pattern(self) -> str:
+        """A regular expression that finds the item."""
+        separator, padding, item = (
+            re.sub(r"[!-/:-@[-`{-~]", r"\\\g<0>", text) for text in (self.separator, ITEM_PADDING, self.item)
+        )
+        return f"(?i)(^|{separator})[{padding}]*{item}[{padding}]*($|{separator})"
+
+    def cells(self, *sources: Cells) -> Labels:
+        labels = sources[0].labels
+        ticked = np.asarray(pc.match_substring_regex(labels.spellings, self.pattern))
+        codes = np.where(np.asarray(pc.equal(pc.utf8_trim(labels.spellings, ITEM_PADDING), "")), -1, ticked)
+        table = labels.xp.asarray(np.append(codes, -1).astype(np.int8))
+        return Labels(table[labels.codes], [False, True], xp=labels.xp)
+
+    @staticmethod
+    def combine(parts: Sequence["Tick"], values: Sequence[Any]) -> list[str]:
+        items = [part.item for part in parts]
+        return [parts[0].separator.join(compress(items, ticks)) for ticks in zip(*values, strict=True)]
+
+
+@dataclass(frozen=True)
+class Element(Derivation):
+    """One number of a list of `length` numbers. It is missing in any other cell."""
+
+    index: int
+    length: int
+
+    def cells(self, *sources: Cells) -> Numbers:
+        labels = sources[0].labels
+        if (key := (self.index, self.length)) not in labels.parsed:
+            lists = number_lists(labels)
+            lengths = np.asarray(pc.list_value_length(lists).fill_null(0))
+            whole = lengths == self.length
+            numbers = np.asarray(pc.list_flatten(lists if whole.all() else lists.filter(whole)))
+            lines = np.full((self.length, len(labels)), np.nan, np.result_type(numbers, np.float32))
+            lines[:, slice(None) if whole.all() else whole] = numbers.reshape(-1, self.length).T
+            others = int(np.count_nonzero(lengths[~whole]))
+            for index, line in enumerate(lines):
+                labels.parsed[index, self.length] = Numbers(line, unreadable=0 if index else others)
+        return labels.parsed[key]
+
+    @staticmethod
+    def combine(parts: Sequence["Element"], values: Sequence[Any]) -> list[Floats]:
+        return list(np.array(values).T)
+
+
+@dataclass(frozen=True)
+class Phase(Derivation):
+    """The "cos" or the "sin" of a time of day in this format, so that 23:59 lies next to 00:01."""
+
+    axis: str
+    format: Format
+
+    def cells(self, *sources: Cells) -> Numbers:
+        seconds = self.format.numbers(sources[0], self.sources[0])
+        xp, angles = seconds.xp, seconds.measured() * (2 * np.pi / DAY)
+        if self.axis == "cos":
+            return Numbers(xp.cos(angles), unreadable=seconds.unreadable, xp=xp)
+        return Numbers(xp.sin(angles), xp=xp)
+
+    @staticmethod
+    def combine(parts: Sequence["Phase"], values: Sequence[Any]) -> list[datetime.time | None]:
+        seconds = np.rint(np.arctan2(values[1], values[0]) * (DAY / 2 / np.pi)) % DAY
+        return [
+            None if np.isnan(each) else datetime.time(*divmod(int(each) // 60, 60), int(each) % 60)
+            for each in seconds
+        ]
+
+
+def wraps_at_midnight(name: Hashable, seconds: Floats) -> bool:
+    """Whether these are times of day whose order on a line would part near neighbours."""
+    times = np.unique(seconds[np.isfinite(seconds)])
+    if len(times) < 3 or times[0] < 0 or times[-1] > DAY or _LENGTHS_OF_TIME.search(" ".join(words_of(name))):
+        return False
+    return bool(DAY - times[-1] + times[0] < max(NIGHT, np.diff(times).max()))
+
+
+def vector_length(cells: Labels) -> int:
+    """The length of the lists of numbers that nearly all cells hold, or 0."""
+    if cells.lists is None and not any(spell(each)[:1] in ("[", "{") for each in cells.first_values(4)):
+        return 0
+    counts = np.bincount(np.asarray(pc.list_value_length(number_lists(cells)).fill_null(0)), minlength=2)[1:]
+    filled = len(cells) - (cells.missing if cells.lists is None else cells.lists.null_count)
+    return int(counts.argmax()) + 1 if counts.max() >= max(1, (1 - STRAY_SHARE) * filled) else 0
+
+
+def number_lists(cells: Labels) -> pa.Array:
+    """Each cell as a list of numbers, also from text such as "[0.5, 2]". Any other cell is null."""
+    if cells.lists is not None:
+        return cells.lists
+    number, gap = r"(?:[-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?|nan)", r"[\s,]+"
+    text = pc.utf8_trim(cells.spellings, " \t\r\n[]{}")
+    text = pc.if_else(pc.match_substring_regex(text, f"(?i)^{number}(?:{gap}{number})*$"), text, None)
+    lists = pc.split_pattern_regex(text, gap).cast(pa.list_(pa.float64()))
+    return lists.take(pa.array(cells.codes, mask=cells.codes < 0))
+
+
+def find_items(cells: Labels, missing_values: Sequence[Any]) -> tuple[str, list[str]] | None:
+    """The separator and the common items, if the cells are lists of choices that combine freely."""
+    written = "".join(spell_all(cells.values))
+    for separator in filter(written.__contains__, ITEM_SEPARATORS):
+        counts = cells.counts()[:-1].tolist()
+        lists = [
+            (text.split(separator), count)
+            for text, count in zip(spell_all(cells.values), counts, strict=True)
+            if count
+        ]
+        rows, first, spellings = Counter[str](), Counter[str](), dict[str, Counter[str]]()
+        found_in: dict[str, set[int]] = {}
+        for at, (items, count) in enumerate(lists):
+            for place, item in enumerate(filter(None, (each.strip(ITEM_PADDING) for each in items))):
+                rows[key := item.lower()] += count
+                first[key] += count * (place == 0)
+                spellings.setdefault(key, Counter())[item] += count
+                found_in.setdefault(key, set()).add(at)
+        least, blank = max(2, ITEM_SHARE * sum(counts)), {spell(value).lower() for value in missing_values}
+        common = [key for key in sorted(rows, key=lambda key: (-rows[key], key)) if rows[key] >= least][
+            :MOST_ITEMS
+        ]
+        moving = sum(rows[key] for key in common if 0 < first[key] < rows[key])
+        # The pieces of a choice such as "Tea, iced" always come together, and count once.
+        choices = {frozenset(found_in[key]): key for key in reversed(common) if key not in blank}
+        if (
+            len(lists) > len(choices) > 1
+            and sum(map(rows.__getitem__, common)) >= COMMON_ITEMS * rows.total()
+            and moving >= MOVING_ITEMS * rows.total()
+        ):
+            return separator, [
+                max(sorted(spellings[key]), key=spellings[key].__getitem__)
+                for key in sorted(choices.values())
+            ]
+    return None

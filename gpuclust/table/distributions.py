@@ -1,6 +1,6 @@
 """The values of many numeric columns at once, sorted, from which their kinds and scales are judged."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -41,16 +41,21 @@ class Distributions:
             self.sorted = np.where(present, self.sorted, np.nan_to_num(self.at(self.counts - 1))[:, None])
 
     @classmethod
-    def of(cls, columns: Sequence[Numbers], weights: Floats | Sequence[Floats] | None) -> "Distributions":
-        """Columns of the same rows, or of any lengths if each has its own weights."""
-        offsets = [numbers.offset for numbers in columns]
+    def of(
+        cls,
+        columns: Sequence[Numbers],
+        weights: Floats | Sequence[Floats] | None,
+        offsets: Sequence[int] = (),
+    ) -> "Distributions":
+        """Columns of the same rows, or each with its own weights. Any `offsets` are taken off already."""
+        own_offsets = [numbers.offset for numbers in columns]
         cells = np.full((len(columns), max([1, *map(len, columns)])), np.nan)
-        for line, numbers, offset in zip(cells, columns, offsets, strict=True):
+        for line, numbers, offset in zip(cells, columns, own_offsets, strict=True):
             line[: len(numbers)] = numbers.measured(offset)
         if isinstance(weights, Sequence):
             padded = [np.pad(own, (0, cells.shape[1] - len(own))) for own in weights]
             weights = np.reshape(padded, cells.shape).astype(np.float64)
-        return cls(cells, weights, offsets)
+        return cls(cells, weights, offsets or own_offsets)
 
     def __len__(self) -> int:
         return len(self.cells)
@@ -62,6 +67,21 @@ class Distributions:
     def values(self, line: int) -> Floats:
         """One column's sorted values."""
         return self.sorted[line, : self.counts[line]].astype(np.float64)
+
+    def distinct(self, line: int) -> tuple[Floats, Floats]:
+        """One column's different values, and the rows that have each."""
+        values, weights = self.values(line), self.weights[line % len(self.weights), : self.counts[line]]
+        starts = np.flatnonzero(np.append(True, values[1:] != values[:-1])[: len(values)])
+        return values[starts], np.add.reduceat(np.maximum(weights, 1), starts)
+
+    def without(self, codes: Mapping[int, Sequence[float]]) -> "Distributions":
+        """With these values of some lines missing."""
+        if not codes:
+            return self
+        cells = self.cells.copy()
+        for line, own in codes.items():
+            cells[line, np.isin(cells[line], np.array(own, cells.dtype))] = np.nan
+        return Distributions(cells, self.row_weights, self.offsets)
 
     @cached_property
     def n_distinct(self) -> list[int]:

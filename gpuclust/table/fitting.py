@@ -9,31 +9,34 @@ The result does not depend on how the rows are split. Pass the same `Table` to t
 step, and nothing is parsed twice.
 """
 
-from collections.abc import Hashable, Sequence
+import math
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
-from gpuclust.backends.arrays import Layout, Rows
 from gpuclust.errors import Argument, InputError
 from gpuclust.hashing import derive_seed, sample_positions
-from gpuclust.limits import MAX_LEVELS
+from gpuclust.limits import MAX_COLUMNS, MAX_LEVELS
 from gpuclust.table.columns import Column
 from gpuclust.table.copies import find_copies
+from gpuclust.table.derived import Phase
 from gpuclust.table.distributions import Distributions
-from gpuclust.table.encoding import Notes
 from gpuclust.table.formats import Conventions, Detection, Format, detect_format
-from gpuclust.table.frames import Table, as_table, check_weights
-from gpuclust.table.kinds import CHOSEN, NEAR_COPY, Guess, Rules, Unscaled
+from gpuclust.table.frames import Table, as_table
+from gpuclust.table.identifiers import FEW_VALUES
+from gpuclust.table.kinds import CHOSEN, NEAR_COPY, Guess, Rules, Unscaled, with_tick_boxes
 from gpuclust.table.matrices import Summary
-from gpuclust.table.options import ColumnOptions
-from gpuclust.table.scaling import Range, fit_scalers
+from gpuclust.table.options import ColumnOptions, Declaration
+from gpuclust.table.scaling import Range, Scaler, fit_scalers, ratings
 from gpuclust.table.schema import Schema
-from gpuclust.table.survey import Questions, Survey, survey_table
-from gpuclust.table.values import Floats, to_host
+from gpuclust.table.sketches import BINS
+from gpuclust.table.survey import Questions, Survey
+from gpuclust.table.values import Floats, Numbers
 
 SAMPLE_ROWS = 4096
 
@@ -55,47 +58,63 @@ class Plan:
     exhaustive: bool
 
     @cached_property
-    def _features(self) -> tuple[list[Guess], list[int], list[Guess]]:
-        """The numeric ones, their lines in `sampled`, and the others."""
-        features = [feature for guess in self.guesses for feature in guess.features]
-        numeric = [feature for feature in features if feature.line is not None]
-        return numeric, [each.line or 0 for each in numeric], [each for each in features if each.line is None]
+    def _features(self) -> list[Guess]:
+        return [feature for guess in self.guesses for feature in guess.features]
+
+    @cached_property
+    def _numeric(self) -> dict[int, Guess]:
+        """By their lines in `sampled`."""
+        return {feature.line: feature for feature in self._features if feature.line is not None}
+
+    @cached_property
+    def _tallied(self) -> list[Guess]:
+        return [feature for feature in self._features if feature.line is None and feature.levels is None]
 
     @property
     def n_numeric(self) -> int:
         """The fewest numeric features that the schema will have."""
-        return len(self._features[0])
+        return len(self._numeric)
 
     @cached_property
     def questions(self) -> Questions:
         """What the survey has to find out."""
-        numeric, lines, tallied = self._features
-        numeric, lines = ([], []) if self.exhaustive else (numeric, lines)
+        numeric, options = {} if self.exhaustive else self._numeric, self.rules.options
         return Questions(
-            tuple(feature.column(format=feature.format) for feature in numeric),
-            tuple(self.sampled.offsets[line] for line in lines),
-            self.sampled.frame[::2, lines] if lines and self.rules.options.scale != "robust" else None,
-            tuple(feature.column() for feature in tallied),
-            tuple(feature.counted for feature in tallied),
+            tuple(feature.column(format=feature.format) for feature in numeric.values()),
+            tuple(self.sampled.offsets[line] for line in numeric),
+            self.sampled.frame[::2, list(numeric)] if numeric and options.scale != "robust" else None,
+            options.order_free and options.scale == "robust",
+            tuple(feature.column() for feature in self._tallied),
+            tuple(feature.counted for feature in self._tallied),
         )
 
     def columns(self, survey: Survey) -> list[Column]:
         """Each column's kind and reason, even if none can be used."""
-        features = self._numeric(survey) | self._tallied(survey)
+        features = {each.name: each.column(levels=each.levels) for each in self._features if each.levels}
+        features |= {
+            each.name: each for each in (*self._scale_sampled(survey), *self._decide_tallied(survey))
+        }
 
         def column(guess: Guess) -> Column:
             if guess.kind == "ignored":
                 return guess.column()
             if guess.parts is None:
                 return features[guess.name]
-            return guess.column(format=guess.format, parts=tuple(features[part.name] for part in guess.parts))
+            parts = [features[part.name] for part in guess.parts]
+            return guess.column(
+                format=guess.format,
+                parts=tuple(_on_one_circle(parts) if guess.format.form == "clock" else parts),
+            )
 
-        return list(map(column, self.guesses))
+        columns = list(map(column, self.guesses))
+        return with_tick_boxes(columns, survey) if self._tallied else columns
 
     def schema(self, survey: Survey) -> Schema:
         columns = self.columns(survey)
         if all(column.kind == "ignored" for column in columns):
             columns = _as_one_cluster(columns)
+        # Nothing that an ignored column holds is kept.
+        columns = [replace(each, levels=None) if each.kind == "ignored" else each for each in columns]
         schema = Schema(tuple(columns), self.named, self.rules.options.missing == "skip")
         if (n_levels := sum(schema.level_counts)) > MAX_LEVELS:
             raise InputError(f"the table has {n_levels:,} levels, and the limit is {MAX_LEVELS:,}")
@@ -103,39 +122,82 @@ class Plan:
             raise InputError(Argument("column_weights"), " are zero for every column in use")
         return schema
 
-    def _numeric(self, survey: Survey) -> dict[Hashable, Column]:
-        (numeric, lines, _), options = self._features, self.rules.options
-        summary = np.array(self.sampled.summary(moments=self.exhaustive and options.scale != "robust"))
-        if not self.exhaustive:
-            summary[:, lines] = survey.summary
-        ranges = {line: (each.name, each.range) for line, each in zip(lines, numeric, strict=True)}
-        scalers = fit_scalers(self.sampled, Summary(*summary), ranges, options, survey.weightless)
-        return {
-            each.name: each.column(format=each.format, scaler=scaler, bound=scaler.bound(survey.weightless))
-            for each, scaler in zip(numeric, scalers.values(), strict=True)
-        }
+    def _scale_sampled(self, survey: Survey) -> list[Column]:
+        numeric, found = self._numeric, self.sampled
+        if survey.sketches:
+            numeric = {line: replace(each, line=line) for line, each in enumerate(numeric.values())}
+            found, summary = self._from_sketches(list(numeric.values()), survey)
+        else:
+            summary = found.summary(moments=self.exhaustive and self.rules.options.scale != "robust")
+            for own, surveyed in () if self.exhaustive else zip(summary, survey.summary, strict=True):
+                own[list(numeric)] = surveyed
+        scalers = self._fit_scalers(numeric, found, summary, survey).values()
+        return [
+            each.column(format=each.format, scaler=scaler, bound=scaler.bound(survey.weightless))
+            for each, scaler in zip(numeric.values(), scalers, strict=True)
+        ]
 
-    def _tallied(self, survey: Survey) -> dict[Hashable, Column]:
-        decided = [self.rules.decide(feature, survey) for feature in self._features[2]]
-        columns = {each.name: each for each in decided if isinstance(each, Column)}
+    def _from_sketches(self, numeric: Sequence[Guess], survey: Survey) -> tuple[Distributions, Summary]:
+        """All rows take the sample's place, and may show codes for missing that are too rare for it."""
+        offsets, ends = self.questions.offsets, np.transpose(survey.summary[:2])
+        weights, values = (
+            [each.weights for each in survey.sketches],
+            [each.values() for each in survey.sketches],
+        )
+        for own, (low, high) in zip(values, ends, strict=True):
+            own[[own.argmin(), own.argmax()]] = low, high  # codes are known by their exact digits
+        codes = self.rules.sentinels(numeric, Distributions.of(list(map(Numbers, values)), weights, offsets))
+        summary = Summary(*np.zeros((5, len(numeric))))
+        for line, sketch in enumerate(survey.sketches):
+            kept = ~np.isin(values[line], codes.get(line, ()))
+            edges = np.append(sketch.values(0)[kept], sketch.values(1)[kept])
+            summary.low[line], summary.high[line] = edges.min(), edges.max()
+            values[line] = np.where(kept, sketch.values(), np.nan)
+        return Distributions.of(list(map(Numbers, values)), weights, offsets), summary
+
+    def _decide_tallied(self, survey: Survey) -> list[Column]:
+        decided = [self.rules.decide(feature, survey) for feature in self._tallied]
+        columns = [each for each in decided if isinstance(each, Column)]
         if unscaled := [each for each in decided if isinstance(each, Unscaled)]:
             drafts, numbers, weights = zip(*unscaled, strict=True)
             found = Distributions.of(numbers, weights)
-            ranges = {line: (draft.name, Range.OPEN) for line, draft in enumerate(drafts)}
-            scalers = fit_scalers(found, found.summary(True), ranges, self.rules.options, survey.weightless)
+            scalers = self._fit_scalers(dict(enumerate(drafts)), found, found.summary(moments=True), survey)
             for draft, scaler in zip(drafts, scalers.values(), strict=True):
                 if draft.levels is not None:  # new rows may have any rank
                     scaler = replace(scaler, least=scaler.place(0), most=scaler.place(len(draft.levels) - 1))
                 bound = scaler.bound(survey.weightless and draft.levels is None)
-                columns[draft.name] = replace(draft, scaler=scaler, bound=bound)
+                columns.append(replace(draft, scaler=scaler, bound=bound))
         return columns
+
+    def _fit_scalers(
+        self, features: Mapping[int, Guess | Column], found: Distributions, summary: Summary, survey: Survey
+    ) -> dict[int, Scaler]:
+        options = self.rules.options
+        rated = ratings(found, summary) if features and options.drop_on_guess else [False] * len(found)
+
+        def range_of(feature: Guess | Column, rating: bool) -> Range:
+            if feature.format is None or isinstance(feature.derivation, Phase):
+                return Range.BOUNDED
+            return (
+                Range.OPEN
+                if feature.kind == "date" or feature.derivation
+                else Range.BOUNDED
+                if rating
+                else Range.AMOUNT
+            )
+
+        ranges = {line: (feature.name, range_of(feature, rated[line])) for line, feature in features.items()}
+        return fit_scalers(found, summary, ranges, options, survey.weightless)
 
 
 def sample_rows(n_rows: int, options: ColumnOptions) -> NDArray[np.int64]:
     """Positions of the sample among `n_rows` rows. Rows of weight 0 do not count."""
-    if n_rows <= SAMPLE_ROWS:
-        return np.arange(n_rows)
-    return sample_positions(n_rows, SAMPLE_ROWS, derive_seed(options.seed, "columns"))
+    size = BINS if options.order_free else SAMPLE_ROWS
+    return (
+        np.arange(n_rows)
+        if n_rows <= size
+        else sample_positions(n_rows, size, derive_seed(options.seed, "columns"))
+    )
 
 
 def plan_columns(sample: Any, n_rows: int, options: ColumnOptions, weights: Floats | None = None) -> Plan:
@@ -143,51 +205,116 @@ def plan_columns(sample: Any, n_rows: int, options: ColumnOptions, weights: Floa
     if n_rows == 0:
         raise InputError("the table has no rows: 0 sample(s) while a minimum of 1 is required")
     table = as_table(sample).on_host()
-    guesses = list(map(Guess, table.names, options.declarations(table.names)))
-    detections, conventions = _detect_formats(table, guesses, options)
-    rules, numeric = Rules(options, conventions, n_rows), []
+    guesses, exhaustive = (
+        list(map(Guess, table.names, options.declarations(table.names))),
+        table.n_rows == n_rows,
+    )
+    wanted = [position for position, guess in enumerate(guesses) if guess.declared.kind != "ignored"]
+    if options.order_free and exhaustive and weights is None:
+        table = _each_row_once(table, wanted)
+        n_rows = table.n_rows
+    detections, conventions = _detect_formats(table, {at: guesses[at].declared for at in wanted}, options)
+    rules = Rules(options, conventions, n_rows)
     for position, detection in detections.items():
         guess = guesses[position]
         if table.matrix is not None and guess.declared.kind in (None, "numeric"):
             guess.kind, guess.format = "numeric", detection.format
         else:
             rules.guess(guess, table[position], detection)
-        numeric += [position] * (guess.kind == "numeric")
-    if table.matrix is not None and table.matrix.dtype.kind == "f":
-        sampled = Distributions(table.lines(numeric), weights, [0] * len(numeric))
-    else:
-        sampled = Distributions.of(
-            [detections[at].of_cells(table[at]) for at in numeric], weights if numeric else None
-        )
-    for line, position in enumerate(numeric):
-        rules.guess_numbers(guesses[position], detections[position], sampled, line)
+    _check_parts(guesses)
+    numeric = [(at, each) for at in wanted for each in guesses[at].features if each.kind == "numeric"]
+    sampled = _distributions(table, numeric, detections, weights)
+    sampled = sampled.without(rules.sentinels(guesses, sampled))
+    for line, (position, feature) in enumerate(numeric):
+        if feature.derivation is None:
+            rules.guess_numbers(feature, detections[position], sampled, line)
     if options.drop_on_guess:
-        _ignore_copies(guesses, sampled)
-    return Plan(rules, guesses, sampled, table.named, table.n_rows == n_rows)
+        _ignore_copies(guesses, sampled, options.order_free)
+    return Plan(rules, guesses, sampled, table.named, exhaustive)
+
+
+def _each_row_once(table: Table, positions: Sequence[int]) -> Table:
+    """If every row is listed twice, or any other number of times, the table that lists it once."""
+    groups, times = np.zeros(table.n_rows, np.int64), 0
+    for position in positions:
+        if getattr(table[position], "lists", None) is None:
+            groups = pd.factorize(groups * (table.n_rows + 2**8) + table[position].labels.codes)[0]
+            if (times := int(np.gcd.reduce(np.bincount(groups)))) == 1:
+                break
+    if times < 2 or table.n_rows < times * FEW_VALUES:
+        return table
+    return table.take(np.sort(np.argsort(groups, kind="stable")[::times]))
 
 
 def _detect_formats(
-    table: Table, guesses: Sequence[Guess], options: ColumnOptions
+    table: Table, declarations: Mapping[int, Declaration], options: ColumnOptions
 ) -> tuple[dict[int, Detection], Conventions]:
-    """Of the columns that the user does not ignore: each alone, then in the light of the others."""
-    wanted = [position for position, guess in enumerate(guesses) if guess.declared.kind != "ignored"]
+    """Of the columns at these positions: each alone, then in the light of the others."""
     conventions = Conventions(separator=table.separator)
-    if table.matrix is not None:
-        return dict.fromkeys(wanted, Detection(Format("number", options.decimal))), conventions
+    if table.matrix is not None and options.missing_values is None:
+        return dict.fromkeys(declarations, Detection(Format("number", options.decimal))), conventions
 
-    def detect(at: int) -> Detection:
-        return detect_format(table[at], options, conventions, insist=guesses[at].declared.kind == "numeric")
+    def detect(position: int) -> Detection:
+        return detect_format(table[position], options, conventions, declarations[position])
 
-    alone = {position: detect(position) for position in wanted}
+    alone = {position: detect(position) for position in declarations}
     conventions = Conventions.of(list(alone.values()), table.separator)
     return {at: detect(at) if conventions.bear_on(own) else own for at, own in alone.items()}, conventions
 
 
-def _ignore_copies(guesses: Sequence[Guess], sampled: Distributions) -> None:
+def _check_parts(guesses: Sequence[Guess]) -> None:
+    """Parts count towards the limit on columns, and need names that no column has."""
+    parts = [part for guess in guesses for part in guess.parts or ()]
+    if len(parts) + sum(guess.parts is None for guess in guesses) > MAX_COLUMNS:
+        raise InputError(
+            f"with the numbers in its lists, the table has more than the limit of {MAX_COLUMNS:,} columns"
+        )
+    taken = {guess.name for guess in guesses} if parts else set()
+    for part in parts:
+        while part.name in taken:
+            part.name = f"{part.name}'"
+        taken.add(part.name)
+
+
+def _distributions(
+    table: Table,
+    numeric: Sequence[tuple[int, Guess]],
+    detections: Mapping[int, Detection],
+    weights: Floats | None,
+) -> Distributions:
+    """Of these features, each of which comes from the column at a position and is given its line."""
+    for line, (_, feature) in enumerate(numeric):
+        feature.line = line
+    if (
+        table.matrix is not None
+        and table.matrix.dtype.kind == "f"
+        and all(each.format.is_plain for _, each in numeric)
+    ):
+        return Distributions(table.lines([position for position, _ in numeric]), weights, [0] * len(numeric))
+    columns = [
+        each.format.numbers(each.column().cells(table))
+        if each.derivation
+        else detections[at].of_cells(table[at])
+        for at, each in numeric
+    ]
+    return Distributions.of(columns, weights if numeric else None)
+
+
+def _ignore_copies(guesses: Sequence[Guess], sampled: Distributions, order_free: bool) -> None:
     numeric = {guess.line: guess for guess in guesses if guess.line is not None}
-    droppable = [not guess.declared.kind for guess in numeric.values()]
-    for copy, (original, correlation) in find_copies(sampled, list(numeric), droppable).items():
+    droppable = [guess.droppable for guess in numeric.values()]
+    for copy, (original, correlation) in find_copies(sampled, list(numeric), droppable, order_free).items():
         numeric[copy].settle("ignored", f"{NEAR_COPY} of {numeric[original].name!r} (r = {correlation:.3f})")
+
+
+def _on_one_circle(phases: Sequence[Column]) -> list[Column]:
+    """The cosine and the sine share one spread, so that distances are alike at all hours."""
+    scalers = [phase.scaler for phase in phases if phase.scaler]
+    spread = math.hypot(*(each.spread * each.sd for each in scalers)) or 1.0
+    return [
+        replace(phase, scaler=each.rescaled(spread), bound=2 / spread)
+        for phase, each in zip(phases, scalers, strict=True)
+    ]
 
 
 def _as_one_cluster(columns: Sequence[Column]) -> list[Column]:
@@ -204,37 +331,3 @@ def _as_one_cluster(columns: Sequence[Column]) -> list[Column]:
         else each
         for each in columns
     ]
-
-
-class Fitted(NamedTuple):
-    schema: Schema
-    layout: Layout
-    rows: Rows
-    notes: Notes
-
-
-def fit_schema(X: Any, options: ColumnOptions, sample_weight: Any = None) -> Fitted:
-    """Type, scale and encode a table in memory. The rows of a CuPy array stay on its device."""
-    table = as_table(X)
-    weights = check_weights(sample_weight, table)
-    plan, survey = _study(table, options, weights)
-    schema = plan.schema(survey)
-    rows, notes = schema.encode(table, weights, training=True)
-    return Fitted(schema.noting(notes), schema.layout(survey.total_weight), rows, notes)
-
-
-def _study(table: Table, options: ColumnOptions, weights: Any) -> tuple[Plan, Survey]:
-    xp, n_rows = table.xp, table.n_rows
-    if weights is not None and n_rows:
-        n_rows = int(xp.count_nonzero(weights))
-        if not n_rows:
-            raise InputError("sample_weight is zero for every row; at least one weight must be non-zero")
-    sample, sample_weights = table, weights
-    if table.n_rows > min(n_rows, SAMPLE_ROWS):
-        positions = xp.asarray(sample_rows(n_rows, options))
-        if n_rows < table.n_rows:
-            positions = xp.flatnonzero(weights)[positions]
-        sample = table.take(positions)
-        sample_weights = None if weights is None else weights[positions]
-    plan = plan_columns(sample, n_rows, options, None if weights is None else to_host(sample_weights))
-    return plan, survey_table(table, plan.questions, weights)

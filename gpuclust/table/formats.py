@@ -1,28 +1,37 @@
 """Whether a column's cells are numbers, dates or words, and in what format."""
 
+import re
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property, reduce
+from operator import or_
 from typing import Any, NamedTuple
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from gpuclust.errors import Argument, InputError
 from gpuclust.files import numerals
 from gpuclust.table import dates
-from gpuclust.table.options import ColumnOptions
-from gpuclust.table.values import Cells, Labels, Numbers, Strings, spell, spell_all
+from gpuclust.table.options import UNDECLARED, ColumnOptions, Declaration
+from gpuclust.table.units import Units, Written, find_units, strip_units
+from gpuclust.table.values import Cells, Floats, Labels, Numbers, Strings, spell, spell_all
 
 STRAY_SHARE = 0.05  # of the cells among numbers may be words
 STRAY_WORDS = 5  # or this many different words, however often, beside
 MANY_NUMBERS = 10  # more than this many different numbers
 PROBE = 64  # values that decide whether a column is worth parsing
+MOST_SPELLINGS = 4  # of the dates in one column
 
 _DESCRIPTIONS = {
     "number": "numbers",
-    "duration": "durations, in seconds",
+    "duration": "durations or times of day, in seconds",
     "digits": "digits with leading zeros",
 }
+_COMPACT_DATE = re.compile(r"(?:(?:19|20)\d\d[01]\d(?:\d\d){0,4}|\d{3,4}(?:19|20)\d\d)(?:\.0)?")
+_STARTS_WITH_NUMBER = re.compile(r"\W*(?:[A-Z][A-Za-z]{0,2}\W+)?\d")
 
 may_be_number = numerals.MAY_BE_NUMBER.fullmatch
 
@@ -62,33 +71,59 @@ class Format:
 
     Attributes
     ----------
-    form : "number", "date", "duration", "digits" (a code with leading zeros) or "words".
+    form : "number", "date", "duration", "digits" (a code with leading zeros) or "words". A column that has
+        parts is a "clock", a "vector" or a "set".
     pattern : the decimal mark or date format of text. None if the column was not text.
     zone : the time zone in which to show dates.
+    others : further date formats, for the cells that `pattern` does not read.
+    units : the endings that a number may have.
+    prefix, suffix : the currency or unit, to show with a number.
+    missing_values : the numbers and words that stand for a missing cell.
     """
 
     form: str
     pattern: str | None = None
     zone: str | None = None
+    others: tuple[str, ...] = ()
+    units: Units = ()
+    prefix: str = ""
+    suffix: str = ""
+    missing_values: tuple[Any, ...] = ()
 
     @property
     def is_numeric(self) -> bool:
-        return self.form not in ("words", "digits")
+        return self.form in ("number", "date", "duration")
 
     @property
     def is_plain(self) -> bool:
         """Whether typed numbers are taken as they are."""
-        return self.form != "date"
+        return self.form != "date" and not self.missing_values
 
     @property
     def kind(self) -> str:
         """Of a column that is used as numbers."""
         return "date" if self.form == "date" else "numeric"
 
+    @cached_property
+    def missing_numbers(self) -> list[float]:
+        """`missing_values` as the numbers that their cells are read as."""
+        if not self.missing_values or not self.is_numeric:
+            return []
+        given = [
+            each for each in self.missing_values if isinstance(each, int | float) and self.form != "date"
+        ]
+        parsed = self.parse(
+            Labels.of_values([each for each in self.missing_values if each not in given]).spellings
+        )
+        return [*given, *parsed.values[parsed.present()].tolist()]
+
     def described(self) -> str:
         if self.form == "date":
-            return "dates" if self.pattern in (None, dates.ISO) else f"dates written as {self.pattern}"
-        return _DESCRIPTIONS.get(self.form, "text")
+            spellings = " or ".join([self.pattern or "", *self.others])
+            return "dates" if spellings in ("", dates.ISO) else f"dates written as {spellings}"
+        unit = f" in {(self.prefix + self.suffix).strip()}" if self.prefix or self.suffix else ""
+        magnitudes = ", some with a magnitude such as k or M" * any(factor != 1 for _, factor in self.units)
+        return _DESCRIPTIONS.get(self.form, "text") + unit + magnitudes
 
     def numbers(self, cells: Cells, name: Hashable = None, conventions: Conventions | None = None) -> Numbers:
         """The cells as numbers. Text is parsed once, and each different value once.
@@ -96,10 +131,13 @@ class Format:
         Training rows are read in this format. New rows come with their table's `conventions`, and are read in
         another format if they show one.
         """
-        if isinstance(cells, Numbers):
+        if isinstance(cells, Numbers) and not (cells.form == "number" and self.pattern in dates.COMPACT):
             if (cells.form == "date") != (self.form == "date") and cells.extent.missing < len(cells):
-                raise InputError(f"column {name!r} holds {cells.form}s, but held {self.form}s in training")
-            return cells
+                raise InputError(
+                    f"column {name!r} holds {cells.form}s, but held {self.form}s in training", column=name
+                )
+            return self.without_codes(cells)
+        cells = cells.labels
         if self not in cells.parsed:
             numbers = None
             if self.form == "number" and cells.text is not None:
@@ -110,26 +148,49 @@ class Format:
                 distinct = (
                     self.parse(text) if conventions is None else self.detect(text, conventions).settled(name)
                 )
-                numbers = _for_each_cell(distinct, cells)
-            cells.parsed[self] = numbers
+                numbers = self.for_each_cell(distinct, cells)
+            cells.parsed[self] = self.without_codes(numbers)
         return cells.parsed[self]
 
     def parse(self, text: Strings) -> Numbers:
         """Arrow strings, none of them null, in this very format."""
         if self.form == "duration":
-            return dates.parse_durations(text)
+            return dates.parse_durations(text, self.pattern)
         if self.form == "date":
-            return dates.parse_dates(text, self.pattern or dates.ISO)
+            return dates.parse_dates(text, self.pattern or dates.ISO, *self.others)
+        text, factors = strip_units(text, self.units) if self.units else (text, None)
         plain = _parse_plain(text, self.pattern != ",")
-        return Numbers(*numerals.Numerals(text).parse(self.pattern or ".")) if plain is None else plain
+        return _times(
+            Numbers(*numerals.Numerals(text).parse(self.pattern or ".")) if plain is None else plain, factors
+        )
 
     def detect(self, text: Strings, conventions: Conventions) -> "Detection":
         """Arrow strings of this form, in this format unless they or their table show another."""
         if self.form == "duration":
             return Detection(self, self.parse(text))
         if self.form == "date":
-            return _find_dates(text, np.ones(len(text)), self.pattern, conventions.day_first)
-        return _find_numbers(text, conventions.decimal or self.pattern, conventions)
+            return _find_dates(text, np.ones(len(text)), self.pattern, conventions.day_first, self.others)
+        return _find_numbers(text, conventions.decimal or self.pattern, conventions, self.units)
+
+    def without_codes(self, numbers: Numbers) -> Numbers:
+        if not self.missing_numbers:
+            return numbers
+        coded = reduce(or_, (numbers.values == code for code in self.missing_numbers))
+        if numbers.values.dtype.kind == "f":
+            return replace(numbers, values=numbers.xp.where(coded, np.nan, numbers.values))
+        return replace(numbers, absent=coded if numbers.absent is None else coded | numbers.absent)
+
+    def for_each_cell(self, distinct: Numbers, cells: Labels) -> Numbers:
+        """From a number for each different value to one for each cell."""
+        xp, unreadable, absent = cells.xp, 0, None
+        if distinct.extent.missing and (stray := _stray(distinct, cells.spellings)).any():
+            unreadable = int(cells.counts()[:-1][stray & ~_among(cells.spellings, self.missing_values)].sum())
+        if distinct.values.dtype.kind == "f":
+            values = np.append(distinct.values, np.nan)
+        else:
+            values = np.append(distinct.values, distinct.values[:1])
+            absent = xp.asarray(np.append(~distinct.present(), True))[cells.codes]
+        return Numbers(xp.asarray(values)[cells.codes], absent, distinct.form, unreadable=unreadable, xp=xp)
 
 
 WORDS = Format("words")
@@ -143,24 +204,32 @@ class Detection(NamedTuple):
     numbers : the different values of text in that format.
     proven : whether the cells themselves show the format.
     doubt : a cell that could as well be read in another way, or None.
+    mixed : the units of numbers that are words because they have several.
     """
 
     format: Format
     numbers: Numbers | None = None
     proven: bool = False
     doubt: str | None = None
+    mixed: tuple[str, ...] = ()
 
     def as_categories(self) -> Format:
         """The format of a column whose values need only be told apart."""
-        return self.format if self.doubt is None else WORDS
+        return (
+            self.format if self.doubt is None else Format("words", missing_values=self.format.missing_values)
+        )
+
+    def changed(self, **fields: Any) -> "Detection":
+        """With these fields of its format."""
+        return self._replace(format=replace(self.format, **fields))
 
     def of_cells(self, cells: Cells) -> Numbers:
         """A number for each of the cells that this was found in."""
-        if isinstance(cells, Numbers):
-            return cells
-        assert self.numbers is not None
-        cells.parsed[self.format] = _for_each_cell(self.numbers, cells)
-        return cells.parsed[self.format]
+        if self.numbers is None:
+            return self.format.numbers(cells)
+        numbers = self.format.without_codes(self.format.for_each_cell(self.numbers, cells.labels))
+        cells.labels.parsed[self.format] = numbers
+        return numbers
 
     def settled(self, name: Hashable) -> Numbers:
         """`numbers`, unless they are in doubt."""
@@ -174,9 +243,8 @@ class Detection(NamedTuple):
         choices: tuple[Argument, ...] = Argument("decimal", "."), Argument("decimal", ",")
         either = "a decimal mark or a thousands separator"
         if self.format.form == "date":
-            one, either = self.format.pattern or "", "the day or the month first"
-            other = one.replace("%d", "%_").replace("%m", "%d").replace("%_", "%m")
-            choices = Argument("date_format", one), Argument("date_format", other)
+            one, either = [self.format.pattern or "", *self.format.others][-1], "the day or the month first"
+            choices = Argument("date_format", one), Argument("date_format", dates.swapped(one))
         cause = f"column {name!r} is ambiguous: {self.doubt!r} may have {either}; give "
         raise InputError(cause, choices[0], " or ", choices[1], " when fitting", column=name)
 
@@ -185,40 +253,112 @@ def detect_format(
     cells: Cells,
     options: ColumnOptions,
     conventions: Conventions,
-    *,
-    counts: Any = None,
-    insist: bool = False,
+    declared: Declaration = UNDECLARED,
+    counts: Floats | None = None,
 ) -> Detection:
-    """How a sample reads.
-
-    `counts` says how many rows each cell stands for. With `insist`, any number among words is enough.
-    """
-    if isinstance(cells, Numbers):
+    """How a sample reads. `counts` says how many rows each cell stands for."""
+    insist, blank = declared.kind == "numeric", declared.missing_values
+    guessing = options.drop_on_guess and declared.kind != "categorical"
+    found = None
+    if isinstance(cells, Labels) and cells.lists is None:
+        found = _detect_text(cells, options, conventions, counts, insist, guessing, blank)
+    elif isinstance(cells, Numbers):
         given = {"number": options.decimal, "date": options.date_format}.get(cells.form)
-        return Detection(Format(cells.form, given, cells.zone))
+        found = Detection(Format(cells.form, given, cells.zone))
+    found = found or Detection(WORDS)
+    if guessing and not insist and found.format.form in ("number", "digits"):
+        found = _compact_dates(cells, options.date_format, conventions) or found
+    return found.changed(missing_values=blank) if blank else found
+
+
+def _detect_text(
+    cells: Labels,
+    options: ColumnOptions,
+    conventions: Conventions,
+    counts: Any,
+    insist: bool,
+    guessing: bool,
+    blank: Sequence[Any],
+) -> Detection | None:
     probe = spell_all(cells.first_values(PROBE))
-    in_digits = any(map(may_be_number, probe))
-    in_dates = bool(options.date_format or dates.formats_of(probe[:8]))
-    in_durations = any(map(dates.DURATION.fullmatch, probe[:8]))
+    if not (insist or options.date_format or re.search(r"(?i)\d|true|false", "".join(probe))):
+        return None
+    in_digits = any(map(may_be_number, probe)) or (guessing and any(map(_STARTS_WITH_NUMBER.match, probe)))
+    in_dates = bool(options.date_format or dates.formats_of(probe[:16], guessing))
+    spoken = guessing and any(map(dates.is_spoken_time, probe[:16]))
+    in_durations = spoken or any(map(dates.DURATION.fullmatch, probe[:16]))
     if not (in_digits or in_dates or in_durations or insist):
-        return Detection(WORDS)
-    text, counts = cells.spellings, cells.counts(counts)[:-1]
+        return None
+    text = cells.spellings
+    counts = cells.counts(counts)[:-1] * ~_among(text, blank)
     if in_dates:
-        found = _find_dates(text, counts, options.date_format, conventions.day_first)
+        found = _find_dates(text, counts, options.date_format, conventions.day_first, rarer=guessing)
+        found = _with_other_spellings(found, text, counts, conventions) if guessing else found
         if _mostly_read(found, text, counts, insist):
             return found
-    if in_durations and _mostly_read(
-        found := Format("duration").detect(text, conventions), text, counts, insist
-    ):
-        return found
-    if in_digits or insist:
-        found = _find_numbers(text, options.decimal or conventions.decimal, conventions)
+    if in_durations:
+        found = Format("duration", dates.HOURS if spoken else None).detect(text, conventions)
         if _mostly_read(found, text, counts, insist):
-            coded = not insist and numerals.is_padded_code(text, counts)
-            return Detection(Format("digits")) if coded else found
-        if insist and numerals.holds_no_value(text)[counts > 0].all():
             return found
-    return Detection(WORDS)
+    if not (in_digits or insist):
+        return None
+    plain = _parse_plain(text, True) is not None
+    written = find_units(text, counts) if (guessing or insist) and not plain else Written()
+    if written.mixed and guessing:
+        return Detection(WORDS, mixed=written.mixed)
+    found = _find_numbers(text, options.decimal or conventions.decimal, conventions, written.units)
+    if not _mostly_read(found, text, counts, insist):
+        return found if insist and numerals.holds_no_value(text)[counts > 0].all() else None
+    if not insist and numerals.is_padded_code(text, counts):
+        return Detection(Format("digits"))
+    return found if plain else found.changed(prefix=written.prefix, suffix=written.suffix)
+
+
+def _compact_dates(cells: Cells, given: str | None, conventions: Conventions) -> Detection | None:
+    """Whole numbers such as 20240131, if nearly all of them are dates."""
+    first = cells.values[:16].tolist() if isinstance(cells, Numbers) else cells.first_values(16)
+    if not any(_COMPACT_DATE.fullmatch(str(each).strip()) for each in first):
+        return None
+    labels = cells.labels
+    text, counts = labels.spellings, labels.counts()[:-1]
+    counts = counts * ~_among(text, [0, "00000000"])
+    if not (formats := dates.compact_formats([each for each in text[:PROBE].to_pylist() if each.isdigit()])):
+        return None
+    found = _find_dates(
+        text, counts, given if given in formats else None, conventions.day_first, formats=formats
+    )
+    assert found.numbers is not None
+    strays = counts[_stray(found.numbers, text)].sum()
+    return found if strays <= STRAY_SHARE * counts.sum() else None
+
+
+def _with_other_spellings(
+    found: Detection, text: Strings, counts: NDArray[Any], conventions: Conventions
+) -> Detection:
+    """With formats for the dates that are left. Day and month never change places within one spelling."""
+    while found.numbers is not None and found.doubt is None and len(found.format.others) + 1 < MOST_SPELLINGS:
+        known = [found.format.pattern or "", *found.format.others]
+        left = np.flatnonzero(~found.numbers.present() & (counts > 0))
+        formats = dates.formats_of(map(spell, text.take(left[:PROBE]).to_pylist()), rarer=True)
+        if not (
+            formats := [each for each in formats if each not in known and dates.swapped(each) not in known]
+        ):
+            break
+        order = dates.day_comes_first(known[0])
+        other = _find_dates(
+            text.take(left),
+            counts[left],
+            None,
+            conventions.day_first if order is None else order,
+            formats=formats,
+        )
+        assert other.numbers is not None
+        read = counts[left][other.numbers.present()].sum()
+        if not read or (other.doubt and read <= STRAY_SHARE * counts.sum()):
+            break
+        both = replace(found.format, others=(*found.format.others, other.format.pattern or ""))
+        found = Detection(both, both.parse(text), found.proven, other.doubt)
+    return found
 
 
 def read_numbers(cells: Cells, name: Hashable, decimal: str | None, separator: str | None) -> Numbers:
@@ -236,12 +376,15 @@ def _trusts_point(mark: str | None, conventions: Conventions) -> bool:
     return mark == "." or (mark is None and conventions.separator != ";")
 
 
-def _find_numbers(text: Strings, expected: str | None, conventions: Conventions) -> Detection:
+def _find_numbers(text: Strings, expected: str | None, conventions: Conventions, units: Units) -> Detection:
+    text, factors = strip_units(text, units) if units else (text, None)
     continental = conventions.separator == ";"
     usual = expected or ("," if continental else ".")
     if (numbers := _parse_plain(text, _trusts_point(expected, conventions))) is not None:
         proven = numerals.proves_point(text)
-        return Detection(Format("number", "." if proven else usual), numbers, proven)
+        return Detection(
+            Format("number", "." if proven else usual, units=units), _times(numbers, factors), proven
+        )
     found = numerals.Numerals(text)
     proven_mark, cell, likely = found.marks()
     mark = proven_mark or expected or (usual if cell is None else None)
@@ -250,30 +393,45 @@ def _find_numbers(text: Strings, expected: str | None, conventions: Conventions)
             mark = likely or ("," if continental else None)
         else:  # a point is a decimal point, unless the file looks continental
             mark = likely if continental or "€" in cell else "."
-    known, doubt = Format("number", mark or usual), cell if mark is None else None
-    return Detection(known, Numbers(*found.parse(mark or usual)), proven_mark is not None, doubt)
+    known, doubt = Format("number", mark or usual, units=units), cell if mark is None else None
+    return Detection(
+        known, _times(Numbers(*found.parse(mark or usual)), factors), proven_mark is not None, doubt
+    )
+
+
+def _times(numbers: Numbers, factors: Floats | None) -> Numbers:
+    return numbers if factors is None else Numbers(numbers.measured() * factors)
 
 
 def _find_dates(
-    text: Strings, counts: NDArray[Any], expected: str | None, day_first: bool | None
+    text: Strings,
+    counts: NDArray[Any],
+    expected: str | None,
+    day_first: bool | None,
+    others: tuple[str, ...] = (),
+    *,
+    formats: Sequence[str] = (),
+    rarer: bool = False,
 ) -> Detection:
-    """The format that reads most cells. The expected one wins a tie."""
-    parsed = {} if expected is None else {expected: dates.parse_dates(text, expected)}
+    """Of the `formats`, or of any that the cells suggest, the one that reads most. `expected` wins a tie."""
+    parsed = {} if expected is None else {expected: dates.parse_dates(text, expected, *others)}
     if expected is None or parsed[expected].extent.missing:
-        for each in dates.formats_of(map(spell, text[:PROBE].to_pylist()))[:8] or [dates.ISO]:
+        for each in (formats or dates.formats_of(map(spell, text[:PROBE].to_pylist()), rarer))[:8] or [
+            dates.ISO
+        ]:
             if each not in parsed:
-                parsed[each] = dates.parse_dates(text, each)
+                parsed[each] = dates.parse_dates(text, each, *others)
     scores = {each: counts[numbers.present()].sum() for each, numbers in parsed.items()}
     best = [each for each, score in scores.items() if score == max(scores.values())]
     # A few slips do not overrule the format that the user gave, or that training showed.
     if expected is not None and scores[expected] >= (1 - STRAY_SHARE) * scores[best[0]]:
-        return Detection(Format("date", expected), parsed[expected])
+        return Detection(Format("date", expected, others=others), parsed[expected])
     best = [each for each in best if dates.day_comes_first(each) == day_first] or best
     numbers, doubt = parsed[best[0]], None
     for rival in best[1:]:
         if (differ := np.abs(parsed[rival].values - numbers.values) > 0).any():
             doubt = spell(text[int(differ.argmax())].as_py())
-    return Detection(Format("date", best[0]), numbers, len(best) == 1, doubt)
+    return Detection(Format("date", best[0], others=others), numbers, len(best) == 1, doubt)
 
 
 def _mostly_read(found: Detection, text: Strings, counts: NDArray[Any], insist: bool) -> bool:
@@ -293,14 +451,8 @@ def _stray(numbers: Numbers, text: Strings) -> Any:
     return ~(numbers.present() | np.isinf(numbers.values) | numerals.holds_no_value(text))
 
 
-def _for_each_cell(distinct: Numbers, cells: Labels) -> Numbers:
-    """From a number for each different value to one for each cell."""
-    unreadable = 0
-    if distinct.extent.missing and (stray := _stray(distinct, cells.spellings)).any():
-        unreadable = int(cells.counts()[:-1][stray].sum())
-    if distinct.values.dtype.kind == "f":
-        values, absent = np.append(distinct.values, np.nan), None
-    else:
-        values = np.append(distinct.values, distinct.values[:1])
-        absent = np.append(~distinct.present(), True)[cells.codes]
-    return Numbers(values[cells.codes], absent, form=distinct.form, unreadable=unreadable)
+def _among(text: Strings, values: Sequence[Any]) -> NDArray[np.bool_]:
+    """Marks the text that spells one of the values."""
+    if not values:
+        return np.zeros(len(text), np.bool_)
+    return np.asarray(pc.is_in(pc.utf8_trim_whitespace(text), pa.array(spell_all(values), text.type)))

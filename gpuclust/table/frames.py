@@ -4,6 +4,7 @@ import os
 import sys
 from collections import Counter
 from collections.abc import Callable, Hashable, Mapping, Sequence
+from contextlib import suppress
 from typing import Any, cast
 
 import numpy as np
@@ -15,8 +16,21 @@ from gpuclust.errors import Argument, InputError
 from gpuclust.limits import MAX_COLUMNS
 from gpuclust.table.devices import DeviceNumbers
 from gpuclust.table.options import listed
-from gpuclust.table.values import Cells, Labels, Numbers, in_one_piece, index_dtype, spell, to_host
+from gpuclust.table.values import (
+    Cells,
+    Labels,
+    Numbers,
+    in_one_piece,
+    index_dtype,
+    spell,
+    spell_nested,
+    to_host,
+)
 
+ACCEPTED = (
+    "a pandas, Polars or Dask DataFrame, an Arrow table, a NumPy or CuPy array, "
+    "a list of rows or a dict of columns"
+)
 SHARING_PROBE = 512
 TRANSPOSED_ROWS = 256  # they stay in the cache
 
@@ -109,9 +123,14 @@ def as_table(X: Any, separator: str | None = None) -> Table:
         raise InputError("sparse input is not supported; convert it with X.toarray()")
     if isinstance(X, str | os.PathLike):
         raise InputError(f"expected a table, not {str(X)[:80]!r}; read a file with gpuclust.read_table first")
+    if isinstance(X, getattr(sys.modules.get("polars"), "LazyFrame", ())):
+        X = X.collect()
     in_records = isinstance(X, list) and X and isinstance(X[0], Mapping)
     if in_records or isinstance(X, Mapping) or (isinstance(X, np.ndarray) and X.dtype.names):
-        X = pd.DataFrame(X)
+        try:
+            X = pd.DataFrame(X)
+        except (TypeError, ValueError) as error:
+            raise InputError(f"expected a table ({error}); give {ACCEPTED}") from None
     if isinstance(X, pd.DataFrame):
         separator = separator or X.attrs.get("separator")
         columns = [series.array for _, series in X.items()]
@@ -147,7 +166,9 @@ def _as_array(X: Any) -> Array:
     if isinstance(X, np.ma.MaskedArray):
         return np.where(np.ma.getmaskarray(X), np.nan if X.dtype.kind in "fiub" else None, X.data)  # type: ignore[arg-type]
     if not isinstance(X, list | tuple):
-        return np.asarray(X)
+        if (array := np.asarray(X)).ndim == 0:
+            raise InputError(f"expected a table, not {type(X).__name__}; give {ACCEPTED}")
+        return array
     rows = np.array(X, dtype=object)  # so that each column keeps its own type
     if rows.ndim == 1 and any(isinstance(row, list | tuple | np.ndarray) for row in rows):
         raise InputError("the rows differ in length")
@@ -200,10 +221,14 @@ def _cells(source: Any) -> Cells:
 def _of_objects(array: Array) -> Cells:
     content = pd.api.types.infer_dtype(array[:64])
     if content in ("integer", "floating", "mixed-integer-float", "integer-na"):
-        try:
+        with suppress(pa.ArrowException, OverflowError):  # something further down is no number
             return _of_arrow(pa.array(array, from_pandas=True))
-        except (pa.ArrowException, OverflowError):
-            pass  # something further down is no number
+    if content in ("mixed", "unknown-array", "empty") and any(
+        isinstance(cell, list | np.ndarray) for cell in array[:64]
+    ):
+        with suppress(pa.ArrowException, OverflowError):
+            if lists := _of_lists(pa.array(array, from_pandas=True)):
+                return lists
     try:
         codes, values = _factorize(array)
     except TypeError:  # lists or dicts in cells
@@ -220,6 +245,16 @@ def _factorize(array: Array) -> tuple[Array, Array]:
     rows[objects] = np.arange(len(array))
     codes, values = pd.factorize(array[rows])
     return codes.astype(index_dtype(len(values))).take(objects), values
+
+
+def _of_lists(array: pa.Array | pa.ChunkedArray) -> Labels | None:
+    """Lists of numbers stay lists."""
+    inner = getattr(array.type, "value_type", pa.null())
+    return (
+        Labels(lists=in_one_piece(array))
+        if pa.types.is_integer(inner) or pa.types.is_floating(inner)
+        else None
+    )
 
 
 def _of_arrow(array: pa.Array | pa.ChunkedArray) -> Cells:
@@ -241,5 +276,5 @@ def _of_arrow(array: pa.Array | pa.ChunkedArray) -> Cells:
     if pa.types.is_timestamp(kind):
         return Numbers.of_times(np.asarray(array), kind.tz)
     if pa.types.is_nested(kind):
-        return _of_objects(np.array([spell(value) for value in array.to_pylist()], object))
+        return _of_lists(array) or Labels(text=spell_nested(array))
     return _cells(np.asarray(array))

@@ -1,68 +1,197 @@
-"""Columns that name rows and say nothing about them."""
+"""Columns whose values name things: identifiers, which say nothing of a row, and codes for categories.
+
+A name only raises the question. The values have to fit it too.
+"""
 
 import re
+from collections import Counter
 from collections.abc import Hashable
 from itertools import compress
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
-from gpuclust.limits import MAX_LEVELS
 from gpuclust.table.distributions import Distributions
-from gpuclust.table.survey import Survey
-from gpuclust.table.values import Labels, spell_all
+from gpuclust.table.levels import EMAIL, MANY_LEVELS
+from gpuclust.table.values import Floats, Labels, spell_all
+
+FREE_TEXT = "mostly distinct text"
+ROW_NUMBER = "a running row number"
 
 NEARLY_UNIQUE = 0.95
 ROW_NUMBER_ROWS = 50
-FEW_VALUES = 20  # text with more, and over half distinct, is free text
+FEW_VALUES = 20  # so few can be told apart by anyone, and may be segments
+EVEN_VALUES = 1000  # values spread as thinly as this many equal ones describe no cluster
+MOST_VALUES = 20_000
+PROBE = 256
 
-_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|#")
-_ID_WORDS = frozenset({"id", "uid", "uuid", "guid", "identifier", "pk"})
-_ID_ENDING = re.compile(
-    r"key|no|nr|number|idx|code|ref|#|ssn|phone|telephone|mobile|tel|ip|serial|sku"
-    r"|(?:cust|customer|client|user|member|account|order|row|record|item|product|patient|student|employee"
-    r"|person|passenger|transaction|invoice|session|case|ticket)(?:id|no|nr|num|number|key)"
+
+def _words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+_WORD = re.compile(r"[A-Z]+(?![^\W\d_A-Z])|[^\W\d_][^\W\d_A-Z]*|#")
+_IDS = _words("id ids uid uuid guid identifier pk pid sku ssn isbn ean upc imei vin")
+_NUMBERS = _words("no nr num number nummer numero # key ref code cd idx serial")
+_PHONES = _words("phone telephone mobile tel fax ip")
+# What a row is about. Their identifiers are never segments.
+_SUBJECTS = _words(
+    "cust customer client user member account patient student employee person passenger respondent response "
+    "subject participant household visitor contact order invoice transaction session case ticket row record"
+)
+_THINGS = _words("item product article store shop vendor supplier seller device sensor card policy flight")
+_PLACES = _words("zip zipcode postcode postal postalcode plz cep pincode fips")
+_CLASSES = _words(
+    "type category cat class group segment cluster kind status region zone district state province county "
+    "country city channel branch department dept site store brand gender sex race ethnicity religion "
+    "language marital occupation job industry sector color colour origin method mode source species"
+)
+_COUNTS = _words(
+    "per by in at n count cnt total sum avg mean average median max min pct percent share rate age"
+)
+_AMOUNTS = _words(
+    "amount revenue sales income price cost spend value profit balance visits orders traffic users"
+)
+_PERSONAL = _words("name surname firstname lastname username address street")
+_GLUED = re.compile(
+    rf"\b({'|'.join(_SUBJECTS | _THINGS | _CLASSES | _PLACES)})(id|no|nr|num|number|key|code|name)\b"
 )
 _ROW_NAMES = (["index"], ["row"], ["unnamed"])
 
 
-def identifier_reason(name: Hashable, found: Distributions, line: int, n_rows: int) -> str | None:
-    """Why a sample's numbers are an identifier, if they are."""
-    if not found.whole[line] or found.n_distinct[line] < max(3, NEARLY_UNIQUE * found.counts[line]):
+class Verdict(NamedTuple):
+    kind: str
+    reason: str
+
+
+def words_of(name: Hashable) -> list[str]:
+    """The words of a name such as "CustomerID" or "order_no", in lower case."""
+    words = " ".join(_WORD.findall(name)).lower() if isinstance(name, str) else ""
+    return _GLUED.sub(r"\1 \2", words).split()
+
+
+def judge_integers(
+    name: Hashable, found: Distributions, line: int, n_rows: int, by_order: bool
+) -> Verdict | None:
+    """What a sample of whole numbers is, unless it is a quantity. `by_order` lets the rows' order count."""
+    values, distinct, words = found.values(line), found.n_distinct[line], words_of(name)
+    unique = distinct >= NEARLY_UNIQUE * len(values)
+    role = _role(words)
+    if role == "number":  # "order_no", but also "visits_number"
+        long = (
+            values[0] >= 10**6
+            if words[-1] in _PHONES
+            else unique or (distinct > FEW_VALUES and values[0] >= 100)
+        )
+        role = "thing" if long and not _has_shape(values) else None
+    elif role == "class" and (np.abs(values).max() >= 1000 or _has_shape(values)):
+        role = None
+    if role is not None:
+        return _by_role(role, distinct, unique, "integers")
+    if distinct < len(found.cells[line]) or n_rows < ROW_NUMBER_ROWS:
         return None
-    words = [word.lower() for word in _WORD.findall(name)] if isinstance(name, str) else []
-    joined = "".join(words[-2:])
-    if words in _ROW_NAMES or _ID_WORDS & set(words) or any(map(_ID_ENDING.fullmatch, [*words[-1:], joined])):
-        return "an identifier: nearly unique integers, and named like one"
-    cells, values = found.cells[line], found.values(line)
-    if found.n_distinct[line] < len(cells):
-        return None
-    span, in_order = values[-1] - values[0] + 1, (cells == values).all()
     # Rows may have been shuffled, or some filtered out. A saved index has no name, however many were.
-    running = 0.99 * n_rows <= span <= (2 * n_rows if in_order else n_rows)
-    if n_rows >= ROW_NUMBER_ROWS and (running or (in_order and words == ["column"])):
-        return "a running row number"
+    in_order = not by_order or (found.cells[line] == values).all()
+    running = 0.99 * n_rows <= values[-1] - values[0] + 1 <= (2 * n_rows if in_order else n_rows)
+    return Verdict("ignored", ROW_NUMBER) if running or (in_order and words == ["column"]) else None
+
+
+def judge_text(name: Hashable, sample: Labels, digits: bool) -> Verdict | None:
+    """Why a sample of text, or of `digits` with leading zeros, is to be ignored, if it is."""
+    counts = sample.counts()[:-1]
+    texts = list(filter(None, spell_all(compress(sample.first_values(PROBE), counts))))
+    distinct, filled, words = int(np.count_nonzero(counts)), int(counts.sum()), words_of(name)
+    if 5 * sum("@" in text and bool(EMAIL.search(text)) for text in texts) > len(texts):
+        return Verdict("ignored", "an identifier: e-mail addresses")
+    if distinct <= 2:
+        return None
+    role, unique = _role(words), distinct >= NEARLY_UNIQUE * filled
+    numbered = 2 * sum(any(map(str.isdigit, text)) for text in texts) > len(texts)
+    if role == "subject" and numbered:
+        return _by_role(role, distinct, unique, "codes")
+    if distinct <= FEW_VALUES:
+        return None
+    if digits and unique:
+        return Verdict("ignored", "an identifier: nearly unique digits with leading zeros")
+    once, twice = (int(np.count_nonzero(counts == times)) for times in (1, 2))
+    estimate = distinct + once * (once - 1) / (2 * (twice + 1))  # Chao's lower bound
+    thin = estimate > MOST_VALUES or filled * (filled - 1) > EVEN_VALUES * int(counts @ (counts - 1))
+    if thin and 2 * distinct > filled:
+        return Verdict("ignored", FREE_TEXT)
+    if role not in (None, "class") or (
+        words and words[-1] in _SUBJECTS | _PERSONAL and not _CLASSES & set(words)
+    ):
+        return _by_role(role or "thing", distinct, unique, "text")
+    if thin:
+        return Verdict("ignored", "an identifier: too many different values to describe a cluster")
+    shapes = Counter(re.sub(r"\d+", "0", text) for text in texts if re.search(r"\d{4}", text))
+    hashes = sum(bool(re.fullmatch(r"[-\da-f]{16,}", text.lower())) for text in texts)
+    if role is None and not digits and max([hashes, *shapes.values()]) > 0.9 * len(texts):
+        return Verdict("ignored", "an identifier: many codes of one pattern")
     return None
 
 
-def is_free_text(tally: dict[Any, float], survey: Survey) -> bool:
-    """Whether a column with these values, and their weights, is mostly distinct text."""
-    if len(tally) <= FEW_VALUES:
-        return False
-    words = spell_all(tally)
-    n_cells = survey.n_rows * sum(compress(tally.values(), words)) / survey.total_weight
-    return _mostly_distinct(len(words), n_cells) and _mostly_distinct(
-        len(set(map(str.casefold, words)) - {""}), n_cells
+def is_free_text(tally: dict[Hashable, float], n_cells: float) -> bool:
+    """Whether a column with these values, in so many filled cells, is mostly distinct text."""
+    least = max(FEW_VALUES, n_cells / 2)
+    return len(tally) > least and len({word.casefold() for word in spell_all(tally)} - {""}) > least
+
+
+def _role(words: list[str]) -> str | None:
+    """What a name would make of values that fit it.
+
+    They identify a "subject" or another "thing", or stand for a "code" or a "class". A "number" may count.
+    """
+    if "of" in words[1:]:  # "type of loan", "number of visits"
+        return _role(head) if (head := words[: words.index("of", 1)])[-1] not in _NUMBERS else None
+    if words in _ROW_NAMES:
+        return "number" if words == ["index"] else "thing"
+    if not words or (_COUNTS & set(words) and not (words[-1] in _IDS and not {"per", "by"} & set(words))):
+        return None
+    last, others = words[-1], set(words[:-1])
+    if last in _IDS or (words[0] in _IDS and last not in _AMOUNTS):
+        others = set(words) - _IDS
+        return (
+            "code"
+            if others & (_CLASSES - _THINGS | _PLACES)
+            else "subject"
+            if others & _SUBJECTS or not others
+            else "thing"
+        )
+    if last in _PLACES or (last in _NUMBERS and others & (_PLACES | _CLASSES - _THINGS)):
+        return None if last in _PLACES and others & _AMOUNTS else "code"
+    if last in _NUMBERS and words[-2:-1] and words[-2] in _SUBJECTS | _THINGS:
+        return "subject" if words[-2] in _SUBJECTS and last != "code" else "thing"
+    if last in ("code", "cd", "key"):
+        return "code"
+    if last in _NUMBERS | _PHONES or _IDS & others:
+        return None if others & _AMOUNTS or last in _AMOUNTS else "number"
+    return "class" if last in _CLASSES else None
+
+
+def _by_role(role: str, distinct: int, unique: bool, what: str) -> Verdict | None:
+    most = 0 if role == "subject" else FEW_VALUES if role == "thing" else MANY_LEVELS
+    if unique and (role != "class" or distinct > FEW_VALUES):
+        return (
+            None
+            if role == "class"
+            else Verdict("ignored", f"an identifier: nearly unique {what}, and named like one")
+        )
+    if distinct > most:
+        return (
+            None
+            if role == "class"
+            else Verdict("ignored", f"an identifier: {what} with repeats, and named like one")
+        )
+    return (
+        None if what != "integers" else Verdict("categorical", "codes: a few integers, named like a category")
     )
 
 
-def surely_free_text(sample: Labels, n_rows: int) -> bool:
-    """Whether a sample has so few repeats that counting all the column's values would be a waste."""
-    counts = sample.counts()[:-1]
-    distinct, once, twice = (int(np.count_nonzero(which)) for which in (counts, counts == 1, counts == 2))
-    estimate = distinct + once * (once - 1) / (2 * (twice + 1))  # Chao's lower bound
-    return _mostly_distinct(distinct, counts.sum()) and estimate > min(2 * n_rows, MAX_LEVELS)
-
-
-def _mostly_distinct(n_distinct: int, n_cells: float) -> bool:
-    return n_distinct > FEW_VALUES and n_distinct > n_cells / 2
+def _has_shape(values: Floats) -> bool:
+    """Whether sorted integers are spread as amounts are: unevenly, and much like their neighbours."""
+    low, high = values[[len(values) // 100, -1 - len(values) // 100]]
+    if (bins := int(min(high - low + 1, 24))) < 6:
+        return False
+    heights = np.sqrt(np.histogram(values, bins, (low - 0.5, high + 0.5))[0])  # noise has variance 1/4
+    return bool(heights.var() > 0.75 and np.mean(np.diff(heights) ** 2) < heights.var())

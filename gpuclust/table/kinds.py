@@ -1,26 +1,54 @@
-"""The rules that give a column its kind: a guess from the sample, then a decision after the survey."""
+"""The rules that give a column its kind: a guess from the sample, then a decision after the survey.
 
-from collections.abc import Hashable, Sequence
+A kind of column is added here: as a `Format` if it is one feature, or as parts with a `Derivation`.
+"""
+
+import re
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
+from itertools import compress, groupby, takewhile
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from gpuclust.errors import Argument, InputError
 from gpuclust.table.columns import Column
-from gpuclust.table.derived import Derivation
+from gpuclust.table.dates import COMPACT
+from gpuclust.table.derived import (
+    Derivation,
+    Element,
+    Phase,
+    Tick,
+    find_items,
+    vector_length,
+    wraps_at_midnight,
+)
 from gpuclust.table.distributions import Distributions
 from gpuclust.table.formats import PROBE, WORDS, Conventions, Detection, Format, detect_format, may_be_number
-from gpuclust.table.identifiers import identifier_reason, is_free_text, surely_free_text
+from gpuclust.table.identifiers import (
+    FEW_VALUES,
+    FREE_TEXT,
+    ROW_NUMBER,
+    is_free_text,
+    judge_integers,
+    judge_text,
+)
 from gpuclust.table.levels import MANY_LEVELS, UNSEEN, Levels, find_levels, keys_of
 from gpuclust.table.options import ColumnOptions, Declaration, listed
-from gpuclust.table.scaling import Range
+from gpuclust.table.sentinels import find_sentinels
 from gpuclust.table.survey import Survey, Tally
-from gpuclust.table.values import Cells, Floats, Labels, Numbers, spell_all
+from gpuclust.table.values import Cells, Floats, Labels, Numbers, spell, spell_all
 
 CHOSEN = "your choice"
-FREE_TEXT = "mostly distinct text"
 NEAR_COPY = "a near copy"
+TICK_BOX = "a tick box"
+
+BOX_BLANKS = 0.2  # of the rows; a constant with gaps has fewer
+BOX_RUN = 3  # columns of one value and blanks, side by side, that need nothing else in common
+
+_MARK = re.compile(r"[x✓✔☑✗✘√*○●是]|y|yes|true|on|checked|selected|ticked|ja|oui|s[ií]|sim|да")
+_NUMBER = Format("number")
+_TICKED = Levels(_NUMBER, (False, True), ((None, 0),), is_tick=True)
 
 
 @dataclass(slots=True)
@@ -30,7 +58,8 @@ class Guess:
     Attributes
     ----------
     kind : as in `Column`, or "unsure" if the sample shows too few values to tell.
-    line : where the sample's distributions have it, if it is numeric or a date. Else the survey tallies it.
+    line : where the sample's distributions have it, if it is numeric or a date.
+    levels : if they are known already. With neither these nor a line, the survey tallies it.
     counted : whether the tally needs the weight of each value.
     order : the values of an ordinal, lowest first, if they are known.
     """
@@ -41,7 +70,7 @@ class Guess:
     reason: str = CHOSEN
     format: Format = WORDS
     line: int | None = None
-    range: Range = Range.OPEN
+    levels: Levels | None = None
     counted: bool = True
     order: tuple[Any, ...] | None = None
     parts: list["Guess"] | None = None
@@ -51,13 +80,44 @@ class Guess:
     def features(self) -> Sequence["Guess"]:
         return () if self.kind == "ignored" else (self,) if self.parts is None else self.parts
 
+    @property
+    def droppable(self) -> bool:
+        return self.declared.kind is None and not self.declared.wanted
+
     def settle(self, kind: str, reason: str, counted: bool = True) -> None:
         """Give it a kind other than numeric or date."""
         self.kind, self.reason, self.line, self.counted = kind, reason, None, counted
 
+    def split(self, kind: str, reason: str, form: str, parts: Iterable[tuple[str, Derivation]]) -> None:
+        """Let parts with these endings to its name stand for it."""
+        self.settle(kind, reason)
+        known = replace(_NUMBER, missing_values=self.format.missing_values) if form == "vector" else _NUMBER
+        levels, self.format = _TICKED if form == "set" else None, Format(form)
+        self.parts = [
+            Guess(
+                f"{self.name}{ending}",
+                self.declared,
+                kind,
+                reason,
+                known,
+                levels=levels,
+                derivation=derivation,
+            )
+            for ending, derivation in parts
+        ]
+
+    def note_sentinels(self, codes: Sequence[float]) -> None:
+        found = tuple(int(code) if code.is_integer() else code for code in codes)
+        self.format = replace(self.format, missing_values=self.format.missing_values + found)
+
     def column(self, **encoding: Any) -> Column:
+        reason = self.reason
+        if (
+            codes := self.format.missing_values[len(self.declared.missing_values) :]
+        ) and self.kind != "ignored":
+            reason += f"; {listed(codes)} {'is a code' if len(codes) == 1 else 'are codes'} for missing"
         return Column(
-            self.name, self.kind, self.reason, self.declared.weight, derivation=self.derivation, **encoding
+            self.name, self.kind, reason, self.declared.weight, derivation=self.derivation, **encoding
         )
 
 
@@ -71,16 +131,21 @@ class Unscaled(NamedTuple):
 
 @dataclass(frozen=True)
 class Rules:
-    """The rules, and what they need to know of the whole table."""
+    """The rules, and what they need to know of the whole table.
+
+    Attributes
+    ----------
+    n_rows : if every row is listed several times, that many count as one.
+    """
 
     options: ColumnOptions
     conventions: Conventions
     n_rows: int
 
     def guess(self, guess: Guess, cells: Cells, detection: Detection) -> None:
-        """From the format. Numbers and dates go on to `guess_numbers`."""
+        """From the format. What is "numeric" and has no parts goes on to `guess_numbers`."""
         declared, categories = guess.declared, cells.categories if isinstance(cells, Labels) else None
-        guess.format = detection.as_categories()
+        name, guess.format = guess.name, detection.as_categories()
         if declared.kind == "categorical":
             reason = "every column is a category" if self.options.all_categorical else CHOSEN
             guess.settle("categorical", reason, counted=False)
@@ -88,40 +153,88 @@ class Rules:
             guess.settle("ordinal", CHOSEN if declared.kind else "ordered categories")
             typed = declared.order is None and categories == "ordered"
             guess.order = tuple(cells.labels.values) if typed else declared.order
+        elif guess.format.form == "words" and not categories and (length := vector_length(cells.labels)):
+            elements = ((f"[{index}]", Element((name,), index, length)) for index in range(length))
+            guess.split("numeric", f"lists of {length:,} numbers", "vector", elements)
         elif declared.kind == "numeric" or (detection.format.is_numeric and not categories):
-            _require_numbers(guess.name, detection, cells)
-            guess.kind = "numeric"
+            _require_numbers(name, detection, cells)
+            guess.kind, guess.format = "numeric", detection.format
+            timed = self.guesses(guess) and guess.format.form == "duration" and isinstance(cells, Labels)
+            if timed and wraps_at_midnight(name, detection.of_cells(cells).values):
+                phases = [(f" ({axis})", Phase((name,), axis, guess.format)) for axis in ("cos", "sin")]
+                guess.split("numeric", "times of day, on a circle", "clock", phases)
         else:
-            self._guess_text(guess, cells.labels)
+            self._guess_text(guess, cells.labels, detection.mixed)
+
+    def guesses(self, guess: Guess) -> bool:
+        """Whether more may be made of this column than its format says."""
+        return self.options.drop_on_guess and guess.declared.kind is None
+
+    def sentinels(self, guesses: Iterable[Guess], found: Distributions) -> dict[int, tuple[float, ...]]:
+        """The codes for missing in these guesses' lines, which their formats then know too."""
+        suspects = {
+            guess.line: guess
+            for guess in guesses
+            if guess.line is not None
+            and self.guesses(guess)
+            and guess.format.form == "number"
+            and not (guess.derivation or found.offsets[guess.line])
+        }
+        codes = (
+            find_sentinels(found, {line: guess.name for line, guess in suspects.items()}) if suspects else {}
+        )
+        for line, own in codes.items():
+            suspects[line].note_sentinels(own)
+        return codes
 
     def guess_numbers(self, guess: Guess, detection: Detection, found: Distributions, line: int) -> None:
         """From the sample's numbers."""
-        declared = guess.declared.kind
+        declared, known = guess.declared.kind, guess.format
         if found.n_distinct[line] <= (1 if declared else 2):
+            guess.format = replace(detection.as_categories(), missing_values=known.missing_values)
             return guess.settle("unsure", "")
         detection.refuse_doubt(guess.name)
-        guess.format = known = detection.format
-        guessing = self.options.drop_on_guess and not declared and known.form == "number"
-        if guessing and (reason := identifier_reason(guess.name, found, line, self.n_rows)):
-            return guess.settle("ignored", reason)
-        guess.kind, guess.reason, guess.line = known.kind, CHOSEN if declared else known.described(), line
-        guess.range = Range.OPEN if known.form == "date" else Range.AMOUNT
-        if not declared and known.pattern == "," and not found.whole[line]:
-            guess.reason += " with a decimal comma"
+        guess.kind, guess.reason = known.kind, CHOSEN if declared else known.described()
+        if not found.whole[line]:
+            guess.reason += " with a decimal comma" * (not declared and known.pattern == ",")
+        elif (
+            self.guesses(guess)
+            and known.form == "number"
+            and not (known.prefix or known.suffix or known.units)
+        ):
+            verdict = judge_integers(guess.name, found, line, self.n_rows, not self.options.order_free)
+            if verdict and (verdict.kind != "ignored" or guess.droppable):
+                guess.settle(*verdict)
+            elif verdict and verdict.reason != ROW_NUMBER:
+                guess.settle("categorical", CHOSEN)
         return None
 
-    def _guess_text(self, guess: Guess, cells: Labels) -> None:
-        distinct, guessing = len(cells.appearance()), self.options.drop_on_guess
-        many = guessing and distinct > min(MANY_LEVELS, len(cells) - cells.missing) / 2
-        if guess.format.form == "digits":
-            digits = Distributions.of([Format("number").numbers(cells)], None)
-            reason = guessing and identifier_reason(guess.name, digits, 0, self.n_rows)
-            guess.settle("ignored" if reason else "categorical", reason or guess.format.described())
+    def _guess_text(self, guess: Guess, cells: Labels, mixed_units: Sequence[str]) -> None:
+        distinct, guessing, digits = (
+            len(cells.appearance()),
+            self.guesses(guess),
+            guess.format.form == "digits",
+        )
+        verdict = judge_text(guess.name, cells, digits) if guessing and guess.droppable else None
+        private = verdict is not None and "e-mail" in verdict.reason
+        if guessing and not private and (found := find_items(cells, guess.declared.missing_values)):
+            separator, items = found
+            ticks = [(f": {item}", Tick((guess.name,), separator, item)) for item in items]
+            guess.split("categorical", f"sets of {len(items)} choices, between {separator!r}", "set", ticks)
+        elif mixed_units and distinct > FEW_VALUES and guess.droppable:
+            guess.settle(
+                "ignored", f"numbers in different units, which make no one scale: {listed(mixed_units)}"
+            )
+        elif verdict:
+            guess.settle(*verdict)
+        elif digits:
+            guess.settle("categorical", guess.format.described())
         elif distinct <= 3 and not cells.categories:
             guess.settle("unsure", "")
-        elif many and len(cells) < self.n_rows and surely_free_text(cells, self.n_rows):
-            guess.settle("ignored", FREE_TEXT)
         else:
+            many = guessing and (
+                self.options.order_free or distinct > min(MANY_LEVELS, len(cells) - cells.missing) / 2
+            )
             guess.settle("categorical", "categories" if cells.categories else "text", counted=many)
 
     def decide(self, guess: Guess, survey: Survey) -> Column | Unscaled:
@@ -145,9 +258,13 @@ class Rules:
         ):
             cells = cells if (array := np.array(values)).dtype == object else Numbers(array)  # past 64 bits
         detection = detect_format(
-            cells, self.options, self.conventions, counts=weights, insist=bool(declared)
+            cells,
+            self.options,
+            self.conventions,
+            guess.declared._replace(missing_values=guess.format.missing_values),
+            weights,
         )
-        detection = detection._replace(format=replace(detection.format, zone=guess.format.zone))
+        detection = detection.changed(zone=guess.format.zone)
         if declared or detection.format.is_numeric:
             _require_numbers(guess.name, detection, cells)
             numbers, known = detection.of_cells(cells), detection.format
@@ -166,16 +283,12 @@ class Rules:
 
     def _categorical(self, guess: Guess, tally: Tally, survey: Survey) -> Column:
         options, reason = self.options, guess.reason
-        guessing = options.drop_on_guess and guess.declared.kind is None
-        if guessing and guess.counted and guess.format.form == "words" and is_free_text(tally, survey):
-            return replace(guess, kind="ignored", reason=FREE_TEXT).column()
-        levels, remarks = find_levels(
-            tally,
-            guess.format,
-            fold=options.drop_on_guess,
-            pool=guessing and guess.counted,
-            missing=options.missing,
-        )
+        guessing = self.guesses(guess)
+        if guessing and guess.droppable and guess.format.form == "words" and len(tally) > FEW_VALUES:
+            filled = sum(compress(tally.values(), spell_all(tally))) / survey.total_weight
+            if filled and is_free_text(tally, filled * self.n_rows):
+                return replace(guess, kind="ignored", reason=FREE_TEXT).column()
+        levels, remarks = find_levels(tally, guess.format, options, guessing)
         if guess.declared.kind is None and levels.n_values <= 2:
             reason = ("no values", "one value", "two values")[levels.n_values]
         elif reason == "text":
@@ -185,6 +298,83 @@ class Rules:
                 reason = f"numbers mixed with words, such as {others[0][:40]!r}"
         kind = "ignored" if guessing and levels.n_values < 2 else "categorical"
         return replace(guess, kind=kind, reason="; ".join([reason, *remarks])).column(levels=levels)
+
+
+def with_tick_boxes(columns: Sequence[Column], survey: Survey) -> list[Column]:
+    """A column of one value and blanks is a tick box if the value is a mark, or if others are like it."""
+    values, blanks = {}, {}
+    for column in columns:
+        if column.kind == "ignored" and column.levels and column.levels.n_values == 1:
+            tally = survey.tallies[column.name]
+            blank = [not text for text in spell_all(tally)]
+            if any(blank):
+                values[column.name] = spell(
+                    next(each for each in column.levels.labels if each is not None)
+                ).lower()
+                blanks[column.name] = sum(compress(tally.values(), blank)) / survey.total_weight
+    if not values:
+        return list(columns)
+    echoes = {name for name, value in values.items() if len(value) > 1 and value in str(name).lower()}
+
+    def alike(name: Hashable, other: Hashable) -> bool:
+        stem = "".join(
+            own
+            for own, _ in takewhile(lambda pair: pair[0] == pair[1], zip(str(name), str(other), strict=False))
+        )
+        related = (
+            values[name] == values[other]
+            or {name, other} <= echoes
+            or len(stem) >= 3
+            or any(map(str.isdigit, stem))
+        )
+        return (
+            name != other
+            and related
+            and (max(blanks[name], blanks[other]) >= BOX_BLANKS or {name, other} <= echoes)
+        )
+
+    boxes = {
+        name
+        for name, value in values.items()
+        if _MARK.fullmatch(value) or (value in ("1", "1.0") and blanks[name] >= BOX_BLANKS)
+    }
+    filled = [column.name for column in columns if column.reason != "no values"]
+    for run in (list(names) for candidates, names in groupby(filled, values.__contains__) if candidates):
+        related = {name for name in run if any(alike(name, other) for other in run)}
+        varied = len({blanks[name] for name in run}) > 1 and max(blanks[name] for name in run) >= BOX_BLANKS
+        boxes |= related if 2 * len(related) > len(run) or len(run) < BOX_RUN or not varied else set(run)
+
+    def as_box(column: Column) -> Column:
+        assert column.levels is not None
+        labels = (next(each for each in column.levels.labels if each is not None), None)
+        levels = replace(
+            column.levels,
+            labels=labels,
+            aliases=tuple((each, 0) for each, _ in column.levels.aliases),
+            is_tick=True,
+        )
+        return replace(
+            column, kind="categorical", reason=f"{TICK_BOX}: {spell(labels[0])!r} or blank", levels=levels
+        )
+
+    return [as_box(column) if column.name in boxes else column for column in columns]
+
+
+def overruled_by(column: Column) -> str | None:
+    """The option that would give the column its likeliest other kind, unless the user has chosen."""
+    reason, known = column.reason, column.format or (column.levels and column.levels.format) or WORDS
+    if reason.startswith((CHOSEN, "no values", "one value")):
+        return None
+    if column.kind == "ignored":
+        return (
+            "numeric" if reason.startswith((NEAR_COPY, ROW_NUMBER)) or "integers" in reason else "categorical"
+        )
+    if column.kind != "categorical":
+        as_written = known.form == "clock" or known.pattern in COMPACT or "for missing" in reason
+        return "numeric" if as_written else "ignore" if known.form == "vector" else "categorical"
+    if known.form == "set":
+        return "categorical"
+    return "ignore" if reason.startswith(TICK_BOX) else "ordinal" if known.form == "words" else "numeric"
 
 
 def _ordinal(guess: Guess, tally: Tally) -> Unscaled:
@@ -199,7 +389,10 @@ def _ordinal(guess: Guess, tally: Tally) -> Unscaled:
                 column=name,
             )
         order = tuple(found[key] for key in sorted(found))
-    for known in (guess.format, WORDS):  # as numbers, "None" and "n/a" are equal
+    for known in (
+        guess.format,
+        replace(WORDS, missing_values=guess.format.missing_values),
+    ):  # as numbers, "None" and "n/a" are equal
         if len(set(keys_of(list(order), known))) == len(order):
             break
     else:
@@ -207,12 +400,20 @@ def _ordinal(guess: Guess, tally: Tally) -> Unscaled:
     levels = Levels(known, order, folds_case=True, unknown_is_missing=True)
     ranks = levels.find(values)[:-1]
     if unknown := [value for value, rank in zip(values, ranks, strict=True) if rank == UNSEEN]:
-        raise InputError(f"the order of ordinal column {name!r} lacks {listed(unknown)}", column=name)
+        raise InputError(
+            f"the order of ordinal column {name!r} lacks {listed(unknown)}; add them to it or to ",
+            Argument("missing_values"),
+            column=name,
+        )
     weights = np.array(list(tally.values()), np.float64)
     return Unscaled(guess.column(levels=levels), Numbers(np.where(ranks < 0, np.nan, ranks)), weights)
 
 
 def _require_numbers(name: Hashable, detection: Detection, cells: Cells) -> None:
     if not detection.format.is_numeric:
-        examples = listed(cells.labels.first_values(3))
+        examples = (
+            f"numbers in {listed(detection.mixed)}"
+            if detection.mixed
+            else listed(cells.labels.first_values(3))
+        )
         raise InputError(f"column {name!r} is not numeric: it holds {examples}", column=name)

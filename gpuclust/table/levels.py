@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from gpuclust.files.numerals import NO_VALUE
 from gpuclust.table.formats import Conventions, Format
+from gpuclust.table.options import ColumnOptions
 from gpuclust.table.values import Labels, spell_all
 
 MANY_LEVELS = 100  # up to this many are never pooled
@@ -21,6 +22,7 @@ POOLED_LABEL = "(rare)"
 
 MISSING, UNSEEN = -1, -2
 
+EMAIL = re.compile(r"[^\s@]@[^\s@]+\.\w\w")
 _CASE_MATTERS = re.compile(r"(.)\1*|(?:(.)\2)+")  # single letters, grades and genotypes: a, AAA, AaBb
 _INITIALS = ({"y", "n"}, {"m", "f"}, {"t", "f"})  # single letters that stand for words
 
@@ -44,8 +46,6 @@ class Levels:
     folds_case: bool = False
     unknown_is_missing: bool = False
     is_tick: bool = False
-
-    reading = property(lambda self: self.format)  # stop-gap
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -95,6 +95,14 @@ class Levels:
 
 def keys_of(values: list[Any], format: Format, unknown_is_missing: bool = False) -> list[Hashable]:
     """Keys that are equal for one value however it is typed or padded. None is missing."""
+    keys = _keys(values, format, unknown_is_missing)
+    if not format.missing_values:
+        return keys
+    codes = {*format.missing_numbers, *spell_all(format.missing_values)}
+    return [None if key in codes else key for key in keys]
+
+
+def _keys(values: list[Any], format: Format, unknown_is_missing: bool) -> list[Hashable]:
     if format.form == "number" and all(isinstance(value, int | float | None) for value in values):
         return [value if value is not None and -np.inf < value < np.inf else None for value in values]
     spellings = spell_all(values)
@@ -115,15 +123,26 @@ def keys_of(values: list[Any], format: Format, unknown_is_missing: bool = False)
 
 
 def find_levels(
-    tally: dict[Any, float], format: Format, *, fold: bool, pool: bool, missing: str
+    tally: dict[Any, float], format: Format, options: ColumnOptions, guessing: bool
 ) -> tuple[Levels, list[str]]:
-    """Levels in order of first appearance, and remarks on what was merged.
+    """Levels in order of first appearance, or sorted if `order_free`; and remarks on what was merged.
 
-    `tally` holds each different value's weight, which only `pool` needs. `missing` is as in
-    `ColumnOptions`.
+    `tally` holds each different value's weight, or 0 if none is to be pooled. If `guessing`, a stray e-mail
+    address gets no level.
     """
-    values, complete = list(tally), missing == "complete"
+    missing, fold = options.missing, options.drop_on_guess
+    complete, values = missing == "complete", list(tally)
+    if guessing:
+        values = [
+            each for each in values if not (isinstance(each, str) and "@" in each and EMAIL.search(each))
+        ]
     keys = keys_of(values, format, complete)
+    if options.order_free:
+        order = sorted(
+            range(len(keys)),
+            key=lambda at: (keys[at] is None, isinstance(keys[at], str), keys[at] or 0, repr(values[at])),
+        )
+        keys, values = [keys[at] for at in order], [values[at] for at in order]
     merged = _case_variants(keys) if fold else {}
     remarks = []
     if merged:
@@ -134,12 +153,15 @@ def find_levels(
         if key not in labels and key not in merged and (key is not None or missing == "level"):
             labels[key] = None if key is None else value.strip() if isinstance(value, str) else value
     rare: dict[Hashable, Any] = {}
-    if pool and len(labels) > MANY_LEVELS:
+    if guessing and len(labels) > MANY_LEVELS and any(tally.values()):
         weights = dict.fromkeys(labels, 0.0)
-        for key, weight in zip(keys, tally.values(), strict=True):
+        for key, weight in zip(keys, map(tally.__getitem__, values), strict=True):
             if key is not None:
                 weights[merged.get(key, key)] += weight
-        row = min(1.0, *filter(None, weights.values()))
+        row = min(filter(None, weights.values()))
+        # If each row is listed several times, that many count as one.
+        repeated = options.order_free and all(weight % row == 0 for weight in weights.values())
+        row = row if repeated else min(row, 1.0)
         least = min(RARE_ROWS * row, RARE_SHARE * sum(weights.values()))
         light = [key for key, weight in weights.items() if weight < least and key is not None]
         if 1 < len(light) < len(labels) - (None in labels):

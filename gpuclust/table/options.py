@@ -28,6 +28,9 @@ class Declaration(NamedTuple):
     wanted: bool = False
 
 
+UNDECLARED = Declaration()
+
+
 @dataclass(frozen=True)
 class ColumnOptions:
     """How to type and scale a table.

@@ -12,12 +12,15 @@ import numpy as np
 import pandas as pd
 
 from gpuclust.table.columns import Column
+from gpuclust.table.derived import Derivation
 from gpuclust.table.formats import Format
 from gpuclust.table.levels import Levels
 from gpuclust.table.scaling import Scaler
 from gpuclust.table.values import spell
 
-_RECORDS: dict[str, Any] = {record.__name__: record for record in (Column, Levels, Format, Scaler)}
+_RECORDS: dict[str, Any] = {
+    record.__name__: record for record in (Column, Levels, Format, Scaler, *Derivation.__subclasses__())
+}
 
 # What format 1 called the records and their fields.
 _RECORDS |= {"Reading": Format, "Ruler": Scaler}

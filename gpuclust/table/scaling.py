@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Hashable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntEnum
 from functools import partial
 from typing import Any
@@ -23,6 +23,8 @@ WEIGHTLESS_REACH = 2.0**10  # times the training range; any further would cost t
 TAIL = 0.01
 CLIP = 3.0
 FEW_ROWS = 10  # from here on at least one row is winsorised at each end, or one typo would set the scale
+
+RATING = 10
 
 SOFT_LIMIT = 4.0
 SKEWED = 1.0  # a column that is more skewed than this is bent,
@@ -88,11 +90,26 @@ class Scaler:
         bent = scaled * self.spread + self.centre
         return self.knee * np.sinh(bent) if self.knee else float(self.origin) + bent
 
+    def rescaled(self, spread: float) -> "Scaler":
+        """With another spread, for a feature that has no limits."""
+        factor = self.spread / spread
+        encoded = {name: getattr(self, name) * factor for name in ("least", "most", "mean", "sd")}
+        return replace(self, spread=spread, deciles=tuple(each * factor for each in self.deciles), **encoded)
+
     def bound(self, weightless: bool = False) -> float:
         """An upper bound on the size of the encoded training numbers, which float32 may round up."""
         least, most = (-WILD, WILD) if weightless else (self.least, self.most)
         reach = max(-max(least, self.low), min(most, self.high), 0.0)
         return (reach + self.soft * math.log1p(max(-least, most, reach) - reach)) * (1 + 2.0**-20)
+
+
+def ratings(found: Distributions, summary: Summary) -> list[bool]:
+    """Which columns are a rating scale: whole numbers from 0 to 10, or -5 to 5, and no rare count."""
+    short = (summary.low >= -RATING // 2) & (summary.high <= RATING) & np.equal(found.offsets, 0)
+    if not (short := short & found.whole).any():
+        return [False] * len(found)
+    zeros = np.vecdot(found.sorted == 0, found.weights) / np.maximum(found.weights.sum(axis=1), 1e-300)
+    return list((short & (zeros < np.where(summary.high <= RATING // 2, 0.95, 0.75))).tolist())
 
 
 def fit_scalers(
@@ -186,7 +203,7 @@ def robust_scale(values: Floats, weights: Floats, limited: NDArray[np.bool_], so
         scores = (side * (values[lines] - centre[lines, None]) / spread[lines, None])[:, ::side]
         inside = scores <= (side * (edge - centre) / spread)[lines, None]
         gaps = (np.diff(scores) > GROUP_GAP) & (scores[:, 1:] > CLIP) & inside[:, :-1]
-        for at in np.flatnonzero(gaps.any(axis=1)).tolist():
+        for at in np.flatnonzero(gaps.any(axis=1) & (scores[:, -1] > CLIP + GROUP_GAP)).tolist():
             own = rows[lines[at] % len(rows), ::side]
             limit[lines[at]] = _upper_limit(scores[at, own > 0], own[own > 0])
     return np.array([centre, spread, -limits[0], limits[1]])

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from gpuclust.backends.arrays import Layout
 from gpuclust.errors import InputError
 from gpuclust.table.columns import Column
-from gpuclust.table.encoding import Encoded, Notes, Ready, encode_table
+from gpuclust.table.encoding import Counts, Encoded, Notes, Ready, encode_table
 from gpuclust.table.frames import Table, as_table, check_weights
 from gpuclust.table.options import listed
 from gpuclust.table.portable import from_portable, to_portable
@@ -75,8 +75,9 @@ class Schema:
         """With the counts of missing and clipped cells from encoding all the training rows."""
         columns = []
         for column in self.columns:
-            if (counts := notes.columns.get(column.name)) and any(counts):
-                reason = column.reason
+            noted = [counts for each in column.features if any(counts := notes.columns.get(each.name, ()))]
+            if noted:
+                counts, reason = Counts(*map(max, zip(*noted, strict=True))), column.reason
                 for count, what in ((counts.unreadable, "unreadable"), (counts.infinite, "infinite")):
                     if count:
                         reason += f"; {count:,} {what} {'cell is' if count == 1 else 'cells are'} missing"
@@ -88,7 +89,7 @@ class Schema:
         """Each column's kind, reason, weight, and numbers of levels and of missing and clipped cells."""
         fields = ("kind", "reason", "weight", "missing", "clipped")
         data = {field: [getattr(column, field) for column in self.columns] for field in fields}
-        data["levels"] = [len(column.levels or ()) for column in self.columns]
+        data["levels"] = [sum(len(each.levels or ()) for each in column.features) for column in self.columns]
         return pd.DataFrame(data, pd.Index(self.names, name="column", tupleize_cols=False))
 
     def encode(
@@ -140,8 +141,17 @@ class Schema:
         for at, column in enumerate(self.categorical):
             values[column.name] = column.decode(modes[:, at].astype(np.int64) - start)
             start += self.level_counts[at]
-        frame = pd.DataFrame({at: values[column.name] for at, column in enumerate(self.used)})
-        frame.columns = pd.Index([column.name for column in self.used], tupleize_cols=False)
+        shown = {}
+        for column in self.used:
+            if column.parts is None:
+                shown[column.name] = values[column.name]
+            elif derivations := [part.derivation for part in column.parts if part.derivation]:
+                name = column.name if len(derivations[0].sources) == 1 else column.parts[0].name
+                shown[name] = derivations[0].combine(
+                    derivations, [values[part.name] for part in column.parts]
+                )
+        frame = pd.DataFrame(dict(enumerate(shown.values())))
+        frame.columns = pd.Index(list(shown), tupleize_cols=False)
         return frame
 
     def to_dict(self) -> dict[str, Any]:

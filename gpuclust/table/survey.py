@@ -10,6 +10,7 @@ from gpuclust.limits import MAX_LEVELS
 from gpuclust.table.columns import Column
 from gpuclust.table.frames import Table
 from gpuclust.table.matrices import Summary, blocks_of, map_table, summarize_blocks
+from gpuclust.table.sketches import Sketch
 from gpuclust.table.values import Floats, Labels
 
 type Tally = dict[Any, float]  # each different value in order of first appearance, with its weight
@@ -22,12 +23,14 @@ class Questions(NamedTuple):
     ----------
     numeric : the features whose numbers are summarized, less their `offsets`.
     frame : the origin and the unit of each one's moments, or None if its range is enough.
+    sketched : whether each gets a `Sketch` too.
     tallied : the features whose values are listed. Only the `counted` ones get weights.
     """
 
     numeric: tuple[Column, ...]
     offsets: tuple[int, ...]
     frame: Floats | None
+    sketched: bool
     tallied: tuple[Column, ...]
     counted: tuple[bool, ...]
 
@@ -43,6 +46,7 @@ class Survey:
     """
 
     summary: Summary
+    sketches: list[Sketch]
     tallies: dict[Hashable, Tally]
     total_weight: float
     n_rows: int
@@ -56,6 +60,7 @@ class Survey:
             _check_levels(len(tally), name)
         return Survey(
             self.summary.join(later.summary),
+            list(map(Sketch.join, self.sketches, later.sketches)),
             tallies,
             self.total_weight + later.total_weight,
             self.n_rows + later.n_rows,
@@ -79,8 +84,14 @@ def survey_table(table: Table, questions: Questions, weights: Array | None = Non
     summary = summarize_blocks(
         table, blocks_of(table, sources, questions.offsets, 1), weights, questions.frame
     )
+
+    def sketch(at: int) -> Sketch:
+        numbers = table.numbers(source) if isinstance(source := sources[at], int) else source
+        return Sketch.of(numbers.measured(questions.offsets[at]), weights)
+
+    sketches = map_table(sketch, range(len(sources) * questions.sketched), table)
     total_weight = float(table.n_rows if weights is None else weights.sum())
-    return Survey(summary, tallies, total_weight, table.n_rows, weightless)
+    return Survey(summary, sketches, tallies, total_weight, table.n_rows, weightless)
 
 
 def _tally(cells: Labels, weights: Array | None, counted: bool, name: Hashable) -> Tally:

@@ -15,6 +15,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from gpuclust.backends.arrays import Array
+from gpuclust.files.batches import spell_scalar
 
 MICROSECONDS_A_DAY = 86_400_000_000
 LONG_INTEGER = 2**52  # from here on float64 may lose a difference of 1
@@ -132,8 +133,9 @@ class Labels:
     Attributes
     ----------
     text : the cells as Arrow strings, if they came that way.
+    lists : the cells as Arrow lists of numbers, if they came that way.
     categories : None, or "unordered" or "ordered" if the column's own type is categorical.
-    parsed : the cells as numbers, for each reading that was tried.
+    parsed : the cells as numbers, for each format that was tried.
     """
 
     def __init__(
@@ -142,11 +144,12 @@ class Labels:
         values: Any = None,
         *,
         text: Strings = None,
+        lists: pa.Array | None = None,
         categories: str | None = None,
         xp: Any = np,
     ) -> None:
         self._codes, self._values = codes, values
-        self.text, self.categories, self.xp = text, categories, xp
+        self.text, self.lists, self.categories, self.xp = text, lists, categories, xp
         self.parsed: dict[Hashable, Numbers] = {}
 
     @classmethod
@@ -155,7 +158,7 @@ class Labels:
         return cls(np.arange(len(values)), values)
 
     def __len__(self) -> int:
-        return len(self.text if self._codes is None else self._codes)
+        return len(next(each for each in (self._codes, self.lists, self.text) if each is not None))
 
     @property
     def labels(self) -> "Labels":
@@ -221,6 +224,8 @@ class Labels:
 
     def take(self, positions: Array) -> "Labels":
         """The cells at these sorted positions."""
+        if self.lists is not None:
+            return Labels(lists=self.lists.take(positions))
         if self._codes is None:
             return Labels(text=_take_text(self.text, positions))
         return Labels(self._codes[positions], self._values, categories=self.categories)
@@ -228,6 +233,8 @@ class Labels:
     def _factorize(self) -> None:
         if self._codes is not None:
             return
+        if self.lists is not None:
+            self.text = spell_nested(self.lists)
         encoded = in_one_piece(pc.dictionary_encode(self.text))
         indices = encoded.indices.fill_null(-1) if encoded.null_count else encoded.indices
         self._values = encoded.dictionary
@@ -255,6 +262,8 @@ def spell(value: Any) -> str:
         return ""
     if isinstance(value, float | np.floating):
         return "" if np.isnan(value) else str(value).removesuffix(".0")
+    if isinstance(value, np.ndarray):
+        return str(value.tolist())
     if isinstance(value, bytes):
         return spell(value.decode(errors="replace"))
     if isinstance(value, datetime.datetime):
@@ -265,6 +274,11 @@ def spell(value: Any) -> str:
 def spell_all(values: Iterable[Any]) -> list[str]:
     """`spell` for each value, sparing plain text the call."""
     return [value.strip() if type(value) is str and value.isascii() else spell(value) for value in values]
+
+
+def spell_nested(array: pa.Array | pa.ChunkedArray) -> Strings:
+    """Lists and records as text."""
+    return pa.array(map(spell_scalar, array), pa.large_string())
 
 
 def as_times(values: NDArray[Any], form: str, zone: str | None) -> pd.Index:

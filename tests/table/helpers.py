@@ -1,10 +1,12 @@
 import io
+import json
 
 import numpy as np
 import pandas as pd
 
 from gpuclust.data import fit_rows
 from gpuclust.table.options import ColumnOptions
+from gpuclust.table.schema import Schema
 
 
 def fit(table, sample_weight=None, **options):
@@ -64,3 +66,7 @@ def assert_same_rows(left, right, atol=1e-6):
 
 def kinds(fitted):
     return {column.name: column.kind for column in fitted.schema.columns}
+
+
+def through_json(schema):
+    return Schema.from_dict(json.loads(json.dumps(schema.to_dict(), allow_nan=False)))

@@ -39,7 +39,7 @@ def test_a_sentinel_takes_no_cluster():
     table[:47, 2] = 99_999
     model = KPrototypes(4).fit(table)
     assert adjusted_rand_score(groups, model.labels_) > 0.9
-    assert model.columns_.clipped[2] >= 47
+    assert model.columns_.missing[2] == 47
 
 
 def test_one_mistyped_income_does_not_shrink_the_others(frame):

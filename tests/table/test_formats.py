@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from gpuclust.errors import InputError
-from tests.table.helpers import as_text, assert_same_rows, column_of, fit, fit_column, read_back
+from tests.table.helpers import as_text, assert_same_rows, column_of, fit, fit_column, kinds, read_back
 
 AMOUNTS = [1234.5, -20, 0.25, 1_000_000]
 
@@ -107,6 +107,7 @@ def test_a_new_file_may_show_another_format():
     [
         *("%Y-%m-%d", "%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y", "%d-%m-%y", "%m/%d/%y", "%Y/%m/%d", "%d-%b-%y"),
         *("%d %B %Y", "%b %d, %Y", "%Y-%m-%dT%H:%M:%SZ", "%d/%m/%Y %H:%M", "%m/%d/%Y %I:%M:%S %p"),
+        *("%Y%m%d", "%d%m%Y", "%m%d%Y", "%d%b%Y", "%Y%m%d%H%M%S", "%Y年%m月%d日", "%A, %B %d, %Y"),
     ],
 )
 def test_dates_have_one_format_for_the_whole_column(date_format):
@@ -119,8 +120,8 @@ def test_two_digit_years_of_birth_lie_in_the_past():
 
 
 def test_times_of_day_are_seconds_as_text_or_typed():
-    for cells in (["9:30", "10:00:30", "23:00"], [datetime.time(9, 30), datetime.time(10, 0, 30), "23:00"]):
-        assert read_back(cells) == pytest.approx([34_200, 36_030, 82_800])
+    for cells in (["9:30", "10:00:30", "15:00"], [datetime.time(9, 30), datetime.time(10, 0, 30), "15:00"]):
+        assert read_back(cells) == pytest.approx([34_200, 36_030, 54_000])
 
 
 def test_a_given_date_format_settles_the_order():
@@ -171,3 +172,37 @@ def test_infinity_in_text_is_missing_and_reported():
     assert column.missing == 2
     assert np.isnan(fitted.rows.numbers[[1, 3], 0]).all()
     assert "infinite" in fitted.notes.warnings()[0]
+
+
+@pytest.mark.parametrize("spelling", ["%Y%m%d", "%d%m%Y", "%Y%m"])
+def test_typed_integers_may_be_dates(spelling):
+    days = pd.Series(pd.date_range("2021-01-01", periods=30, freq="MS")) + pd.Timedelta(
+        days=14 * ("d" in spelling)
+    )
+    frame = pd.DataFrame({"x": days.dt.strftime(spelling).astype(int)})
+    fitted = fit(frame)
+    assert kinds(fitted) == {"x": "date"}
+    assert_same_rows(fitted.rows, fit(days.to_frame()).rows)
+    for new in (frame.astype(float), as_text(frame), days.to_frame("x"), as_text(days.to_frame("x"))):
+        assert_same_rows(fitted.schema.encode(new).rows, fitted.rows)
+    assert kinds(fit(frame, numeric="x")) == kinds(fit(frame, drop_on_guess=False)) == {"x": "numeric"}
+
+
+def test_amounts_and_years_are_no_dates(rng):
+    for low, high in ((19_000_000, 21_000_000), (190_000, 210_000), (1990, 2025)):
+        assert column_of(rng.integers(low, high, 300)).kind == "numeric"
+
+
+@pytest.mark.parametrize("other", ["%d-%b-%Y", "%B %d, %Y", "%Y-%m-%d", "%d.%m.%Y", "%d/%m/%y"])
+def test_dates_in_two_spellings_that_cannot_be_confused(other):
+    days = pd.date_range("2021-01-02", periods=200, freq="3D")
+    cells = [*days[:120].strftime("%d/%m/%Y"), *days[120:].strftime(other)]
+    fitted = fit(pd.DataFrame({"x": cells}))
+    assert_same_rows(fitted.rows, fit(days.to_frame()).rows)
+    assert_same_rows(fitted.schema.encode(pd.DataFrame({"x": cells[-1:]})).rows, fitted.rows[-1:])
+
+
+@pytest.mark.parametrize(("thousands", "slip", "separator"), [(",", "2,5", ","), (".", "2.5", ";")])
+def test_one_slip_does_not_outvote_the_other_cells(thousands, slip, separator):
+    cells = [f"{price:,}".replace(",", thousands) for price in range(900, 1600, 3)]
+    assert read_back([*cells, slip], separator=separator)[-2:] == pytest.approx([1599, 2.5], rel=1e-3)

@@ -24,6 +24,7 @@ FORMS = {
     "arrow chunks": lambda frame: pa.Table.from_batches(pa.table(frame).to_batches(97)),
     "polars": pl.from_pandas,
     "polars categories": lambda frame: pl.from_pandas(frame).cast({"city": pl.Categorical}),
+    "polars lazy": lambda frame: pl.from_pandas(frame).lazy(),
     "records": lambda frame: frame.to_dict("records"),
 }
 
@@ -106,6 +107,7 @@ def test_inputs_are_never_modified():
         (np.ones((3, 2), complex), "Complex data not supported"),
         (pd.DataFrame({"z": [1j, 2j]}), "'z': Complex data not supported"),
         (sparse.eye_array(3), "sparse"),
+        *((other, "give a pandas, Polars") for other in (None, 7, {1, 2}, iter([[1]]), {"a": 1})),
         ("customers.csv", "read_table"),
         (pd.DataFrame([[1, 2, 3]], columns=["a", "b", "a"]), "duplicate column names: 'a'"),
         (np.ones((2, MAX_COLUMNS + 1)), "the limit is 20,000"),

@@ -5,13 +5,9 @@ import pytest
 from gpuclust.data import batches_of
 from gpuclust.errors import InputError
 from gpuclust.table.fitting import SAMPLE_ROWS
+from gpuclust.table.kinds import overruled_by
 from gpuclust.table.options import ColumnOptions
 from tests.table.helpers import as_text, assert_same_rows, column_of, fit, fit_column, kinds, mixed_frame
-
-
-@pytest.fixture
-def rng():
-    return np.random.default_rng(0)
 
 
 @pytest.mark.parametrize(
@@ -48,33 +44,6 @@ def test_two_values_are_categorical(values):
     assert (column.kind, column.reason, column.levels.n_values) == ("categorical", "two values", 2)
 
 
-@pytest.mark.parametrize(
-    "name", ["id", "CustomerID", "customerid", "order_no", "Account Number", "Unnamed: 0"]
-)
-def test_nearly_unique_integers_named_like_an_id_are_ignored(rng, name):
-    values = rng.choice(10**6, 40, replace=False)
-    assert column_of(values, name=name).kind == "ignored"
-    assert column_of(values % 7, name=name).kind == "numeric"
-
-
-@pytest.mark.parametrize("name", ["paid", "valid", "humidity", "number_of_visits", "income", "price index"])
-def test_unique_integers_under_another_name_are_numeric(rng, name):
-    assert column_of(rng.choice(10**6, 200, replace=False), name=name).kind == "numeric"
-
-
-def test_a_running_row_number_is_ignored_from_fifty_rows(rng):
-    for values in (
-        np.arange(50),
-        rng.permutation(80) + 1,
-        np.arange(20_000.0),
-        np.delete(np.arange(99), [4, 50]),
-    ):
-        assert column_of(values).reason == "a running row number"
-    assert column_of(np.arange(60) ** 2, name="column 1").kind == "ignored"
-    assert column_of(np.arange(49)).kind == "numeric"
-    assert column_of(np.arange(60) / 2).kind == "numeric"
-
-
 def test_numbers_with_gaps_are_numeric_and_the_gaps_missing():
     column, fitted = fit_column(["1", " 2.5 ", "", " ", "?", "n/a", "#DIV/0!", "4", None])
     assert (column.kind, column.missing) == ("numeric", 6)
@@ -107,78 +76,12 @@ def test_one_padded_number_makes_no_code(rng):
     assert column_of(["07", *map(str, rng.integers(10, 90, 200))]).kind == "numeric"
 
 
-def test_mostly_distinct_text_is_ignored():
-    names = [f"name {row}" for row in range(30_000)]
-    assert column_of(names[:21]).reason == "mostly distinct text"
-    assert column_of(names).reason == "mostly distinct text"
-    assert column_of(pd.Categorical(names[:100])).reason == "mostly distinct text"
-    assert column_of(names[:20]).kind == "categorical"
-    assert column_of(names[:30] * 2).kind == "categorical"
-
-
-def test_many_levels_are_kept_though_the_sample_is_mostly_distinct(rng):
-    column = column_of([f"shop {level}" for level in rng.permutation(60_000) % 10_000])
-    assert (column.kind, len(column.levels)) == ("categorical", 10_000)
-
-
 def test_an_ordered_categorical_is_ordinal():
     values = pd.Categorical(["L", "S", "M", None, "S"], ["S", "M", "L"], ordered=True)
     column, fitted = fit_column(values, scale=None)
     assert column.kind == "ordinal"
     np.testing.assert_allclose(fitted.rows.numbers[:, 0], np.array([2, 0, 1, np.nan, 0]) - 0.75)
     assert column.decode(np.array([-0.6, 0.4, 9, np.nan])) == ["S", "M", "L", None]
-
-
-def test_na_and_none_are_values_among_words():
-    assert column_of(["NA", "None", "US", None, ""]).levels.labels == ("NA", "None", "US", None)
-
-
-def test_rare_levels_are_pooled_only_among_very_many():
-    common, rare = [f"c{level}" for level in range(60)] * 50, [f"r{level}" for level in range(80)]
-    column, fitted = fit_column(common + rare)
-    assert len(column.levels) == 61
-    assert "80 rare levels are pooled" in column.reason
-    assert set(fitted.rows.codes[-80:, 0]) == {60}
-    assert fitted.schema.encode(pd.DataFrame({"x": ["r7"], "flag": 0})).rows.codes[0, 0] == 60
-    assert len(column_of(common + rare[:30]).levels) == 90
-    assert len(column_of(common + rare, categorical="x").levels) == 140
-
-
-def test_spaces_case_and_unicode_form_do_not_split_a_level():
-    column = column_of(["Male", " male", "MALE ", "no", "No", "Jose\u0301", "Jos\xe9\xa0"])
-    assert len(column.levels) == 3
-    assert "'Male' and 'male' are one level" in column.reason
-    assert column_of(["Y", "n", "y", "N"]).levels.labels == ("Y", "n")
-
-
-@pytest.mark.parametrize(
-    "values", [["AA", "Aa", "aa"], ["AABB", "AaBb", "aabb"], ["a", "A", "b"], ["mW", "MW", "W"]]
-)
-def test_codes_that_differ_in_case_stay_apart(values):
-    assert column_of(values).levels.labels == tuple(values)
-
-
-def test_a_near_copy_is_ignored_and_the_first_stays(rng):
-    size, other = rng.normal(size=(2, 6000))
-    frame = pd.DataFrame({"cm": size, "other": other, "inches": size / -2.54 + other / 100})
-    frame.loc[::7, "cm"] = np.nan
-    fitted = fit(frame)
-    assert kinds(fitted) == {"cm": "numeric", "other": "numeric", "inches": "ignored"}
-    assert "near copy of 'cm'" in fitted.schema.columns[2].reason
-    assert kinds(fit(frame, numeric="inches"))["inches"] == "numeric"
-
-
-def test_a_copy_needs_both_values_and_ranks(rng):
-    table = rng.normal(size=(200, 2))
-    table[0] = 99_999
-    assert set(kinds(fit(table)).values()) == {"numeric"}
-    assert set(kinds(fit(np.c_[table[1:, 0], np.exp(3 * table[1:, 0])])).values()) == {"numeric"}
-
-
-def test_copies_are_found_among_many_correlated_columns(rng):
-    table = rng.normal(size=(600, 1)) + 0.25 * rng.normal(size=(600, 700))
-    table[:, 650] = 3 - table[:, 2]
-    assert [name for name, kind in kinds(fit(table)).items() if kind == "ignored"] == [650]
 
 
 def test_without_guessing_nothing_is_dropped_folded_or_pooled():
@@ -197,54 +100,9 @@ def test_all_categorical_spares_only_ignored_columns():
     assert fitted.rows.codes.shape == (300, 9)
 
 
-def test_the_users_choice_wins():
-    fitted = fit(
-        mixed_frame(),
-        numeric=["customer_id", "member", "zip"],
-        categorical=[1, "email"],
-        ordinal={"city": ["Oslo", "Lima", "NA", "None", "São Paulo"]},
-        ignore="income",
-    )
-    chosen = {column.name: column.kind for column in fitted.schema.columns if column.reason == "your choice"}
-    assert chosen == {
-        **dict.fromkeys(["customer_id", "member", "zip"], "numeric"),
-        **dict.fromkeys(["age", "email"], "categorical"),
-        "city": "ordinal",
-        "income": "ignored",
-    }
-
-
-def test_an_ordinal_without_an_order_sorts_its_numbers():
-    assert column_of(["10", "9", "100", "9"], ordinal="x").levels.labels == ("9", "10", "100")
-    order = ("n/a", "None", "1", "2")
-    assert column_of(list(order), ordinal={"x": order}).levels.labels == order
-
-
-@pytest.mark.parametrize(
-    ("options", "message"),
-    [
-        ({"categorical": ["cty", 99]}, "categorical names no such column: 'cty', 99"),
-        ({"categorical": [True, False]}, "names or positions"),
-        ({"numeric": "age", "ignore": 1}, "'age' cannot be both numeric and ignored"),
-        ({"numeric": "city"}, "'city' is not numeric"),
-        ({"ordinal": "city"}, "'city' has no order"),
-        ({"ordinal": {"city": ["Oslo", "Lima"]}}, "'city' lacks .*'NA'"),
-        ({"ordinal": {"city": ["Oslo", "Oslo"]}}, "repeats a value"),
-        ({"column_weights": {"age": -1}}, "'age' has -1"),
-        ({"column_weights": [1, 2]}, "each of 10 columns"),
-        ({"column_weights": [0] * 10}, "zero for every column"),
-        ({"scale": "log"}, "scale must be one of"),
-        ({"missing": "drop"}, "missing must be one of"),
-    ],
-)
-def test_a_choice_that_cannot_be_met_is_named(options, message):
-    with pytest.raises(InputError, match=message):
-        fit(mixed_frame(), **options)
-
-
 def test_a_table_without_a_usable_column_gives_each_reason():
     frame = mixed_frame()[["customer_id", "email"]]
-    with pytest.raises(InputError, match=r"'customer_id': an identifier.*'email': mostly distinct text"):
+    with pytest.raises(InputError, match=r"'customer_id': an identifier.*'email': an identifier"):
         fit(frame)
     assert list(batches_of(frame).inspect(ColumnOptions()).describe().kind) == ["ignored", "ignored"]
 
@@ -268,3 +126,75 @@ def test_uci_files_are_read_alike_as_text_and_typed(uci_dir):
         assert kinds(typed) == kinds(text)
         assert_same_rows(typed.rows, text.rows)
         assert {column.reason for column in typed.schema.columns if column.kind == "ignored"} <= {"one value"}
+
+
+def boxes(rng, values, blank=0.5):
+    return {name: np.where(rng.random(200) < blank, None, value) for name, value in values.items()}
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        {"newsletter": "x"},
+        {"vip": "Yes"},
+        {"owns car": 1.0},
+        {"buys_tea": "tea", "buys_jam": "jam"},
+        {"Which do you use? Radio": "Radio", "TV": "TV"},
+        {"Q7_1": 1, "Q7_2": 2, "Q7_3": 3},
+        {"a": "Walking", "b": "Cycling", "c": "Bus"},
+        {"Tee": "gewählt", "Kaffee": "gewählt"},
+    ],
+)
+@pytest.mark.parametrize("missing", ["skip", "level", "complete"])
+def test_one_value_and_blanks_is_a_tick_box_as_a_mark_or_beside_others(rng, values, missing):
+    frame = pd.DataFrame({"age": rng.normal(size=200), **boxes(rng, values)})
+    for table in (frame, as_text(frame)):
+        fitted = fit(table, missing=missing)
+        assert all(column.reason.startswith("a tick box") for column in fitted.schema.columns[1:])
+        np.testing.assert_array_equal(fitted.rows.codes % 2, frame.iloc[:, 1:].isna())
+        assert fitted.rows.codes.max() < fitted.layout.n_levels
+
+
+@pytest.mark.parametrize(
+    ("values", "blank"),
+    [
+        ({"Country": "US"}, 0.5),
+        ({"Country": "US", "Currency": "USD"}, 0.5),
+        ({"Country": "US", "Currency": "USD", "Source": "web"}, 0.03),
+        ({"Quantity": 1.0}, 0.03),
+        ({"active": "yes"}, 0),
+    ],
+)
+def test_a_constant_with_gaps_is_no_tick_box(rng, values, blank):
+    fitted = fit(pd.DataFrame({"age": rng.normal(size=200), **boxes(rng, values, blank)}))
+    assert [column.reason for column in fitted.schema.columns[1:]] == ["one value"] * len(values)
+
+
+def test_an_unticked_box_is_no_answer_from_a_row_that_answers_little_else():
+    frame = pd.DataFrame(
+        {
+            "sex": ["f", "m", "f", "m", None],
+            "q1": [1, 2, 3, None, None],
+            "q2": [3, 1, 2, None, None],
+            "tea": ["x", None, "x", None, None],
+        }
+    )
+    fitted = fit(frame, missing="skip")
+    assert fitted.rows.codes[:, 1].tolist() == [2, 3, 2, 4, 4]
+    assert fitted.rows.weights.tolist() == [1, 1, 1, 1, 0]
+
+
+def test_the_option_that_is_offered_overrules_each_decision(rng):
+    frame = mixed_frame().assign(
+        region=rng.integers(1, 5, 300),
+        copy=lambda frame: frame.age * 2,
+        co=np.where(rng.random(300) < 0.1, -999, rng.random(300)),
+        day=20230101 + rng.integers(0, 28, 300),
+        hour=rng.choice(["23:50", "00:10", "12:00"], 300),
+        buys=rng.choice(["tea", "jam", "jam;tea"], 300),
+        vip=rng.choice(["x", None], 300),
+    )
+    for at, column in enumerate(fit(frame).schema.columns):
+        if (option := overruled_by(column)) != "ordinal":
+            overruled = fit(frame, **{option: [column.name]}).schema.columns[at]
+            assert (overruled.reason, overruled_by(overruled)) == ("your choice", None)

@@ -20,11 +20,6 @@ def limits_in_sd(scale):
     return (scale.centre - scale.low) / scale.spread, (scale.high - scale.centre) / scale.spread
 
 
-@pytest.fixture
-def rng():
-    return np.random.default_rng(0)
-
-
 @pytest.mark.parametrize("n", [12, 50, 4000])
 def test_one_typo_does_not_set_the_scale(rng, n):
     values = rng.normal(size=n)
@@ -82,3 +77,17 @@ def test_deciles_are_encoded_values(rng, straighten):
     fitted = fit(rng.lognormal(size=(1000, 1)), straighten=straighten)
     deciles = np.sort(fitted.rows.numbers[:, 0])[99:900:100]
     np.testing.assert_allclose(fitted.schema.columns[0].scaler.deciles, deciles, atol=1e-6)
+
+
+@pytest.mark.parametrize("straighten", [False, True])
+def test_rating_scales_and_ordinals_are_never_clipped(rng, straighten):
+    stars = rng.choice(5, 2000, p=[0.005, 0.005, 0.01, 0.08, 0.9]) + 1
+    table = np.c_[stars, 2 * rng.permutation(stars), 7 * rng.permutation(stars)]
+    fitted = fit(table, ordinal=2, straighten=straighten)
+    assert fitted.notes.clipped_rows == 0
+    np.testing.assert_allclose(fitted.rows.numbers[:, 0], (stars - stars.mean()) / stars.std(), rtol=1e-5)
+    assert fit(table, drop_on_guess=False).notes.clipped_rows > 0
+
+
+def test_a_rare_count_is_no_rating(rng):
+    assert fit(np.r_[np.zeros(1990), rng.integers(1, 5, 10)][:, None]).notes.clipped_rows == 10

@@ -1,5 +1,4 @@
 import datetime
-import json
 import pickle
 import uuid
 from decimal import Decimal
@@ -9,8 +8,7 @@ import pandas as pd
 import pytest
 
 from gpuclust.errors import InputError
-from gpuclust.table.schema import Schema
-from tests.table.helpers import as_text, assert_same_rows, fit, mixed_frame
+from tests.table.helpers import as_text, assert_same_rows, fit, mixed_frame, through_json
 
 
 @pytest.fixture(scope="module")
@@ -21,10 +19,6 @@ def frame():
 @pytest.fixture(scope="module")
 def fitted(frame):
     return fit(frame, scale="zscore")
-
-
-def through_json(schema):
-    return Schema.from_dict(json.loads(json.dumps(schema.to_dict(), allow_nan=False)))
 
 
 def test_columns_are_matched_by_name(frame, fitted):

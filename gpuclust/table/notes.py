@@ -1,5 +1,0 @@
-"""Stop-gap."""
-
-from gpuclust.table.encoding import Notes
-
-__all__ = ["Notes"]

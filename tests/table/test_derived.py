@@ -1,0 +1,131 @@
+import datetime
+
+import dask.dataframe as dd
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+from sklearn.metrics import adjusted_rand_score
+
+import gpuclust
+from tests.table.helpers import (
+    assert_same_rows,
+    column_of,
+    fit,
+    fit_column,
+    kinds,
+    read_back,
+    through_json,
+)
+
+FOODS = ["beer", "chips", "jam", "milk", "oats"]
+
+
+def choices(rng, n_rows=200):
+    ticks = rng.random((n_rows, len(FOODS))) < 0.4
+    return ticks, [[food for food, ticked in zip(FOODS, row, strict=True) if ticked] for row in ticks]
+
+
+@pytest.mark.parametrize("write", [";".join, ", ".join, " | ".join, "\n".join, "/".join, list, str, np.array])
+def test_a_set_is_a_tick_for_each_choice(rng, write):
+    ticks, lists = choices(rng)
+    column, fitted = fit_column([write(each) for each in lists], name="buys", missing="skip")
+    assert [part.name for part in column.parts] == [f"buys: {food}" for food in FOODS]
+    np.testing.assert_array_equal(fitted.rows.codes[:, :-1] % 2, ticks)
+
+
+def test_new_sets_match_in_any_order_and_case(rng):
+    frame = pd.DataFrame({"buys": [";".join(each) for each in choices(rng)[1]]})
+    schema = through_json(fit(frame).schema)
+    rows = schema.encode(pd.DataFrame({"buys": ["Oats; beer;tea", "jams", None]})).rows
+    assert schema.decode(rows.numbers, rows.codes).buys.tolist() == ["beer;oats", "", ""]
+
+
+def test_a_choice_with_a_comma_in_it_counts_once(rng):
+    lists = [", ".join(each).replace("jam", "jam (plum, fig)") for each in choices(rng)[1]]
+    assert len(column_of(lists).parts) == len(FOODS)
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        ["Yes", "Yes, often", "No", "No, never"],
+        [f"{town}, {state}" for town in ("Salem", "Dover", "Troy") for state in ("NY", "OH", "OR")],
+        ["Asian/Pacific", "White", "Black", "N/A"],
+    ],
+)
+def test_text_with_a_separator_in_it_is_no_set(rng, values):
+    assert column_of(rng.choice(values, 200)).parts is None
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        lambda table: pd.DataFrame({"x": list(table)}),
+        lambda table: pd.DataFrame({"x": table.tolist()}),
+        lambda table: pd.DataFrame({"x": list(map(str, table.tolist()))}),
+        lambda table: pa.table({"x": table.tolist()}),
+        lambda table: pl.DataFrame({"x": table}).lazy(),
+    ],
+)
+@pytest.mark.parametrize("n_rows", [50, 5000])
+def test_lists_of_equal_length_are_numbers(rng, form, n_rows):
+    table = rng.normal(size=(n_rows, 3))
+    fitted = fit(form(table), scale="zscore")
+    assert kinds(fitted) == {"x": "numeric"}
+    assert_same_rows(fitted.rows, fit(table, scale="zscore").rows)
+    decoded = through_json(fitted.schema).decode(fitted.rows.numbers, fitted.rows.codes)
+    np.testing.assert_allclose(decoded.x.tolist(), table, atol=1e-5)
+
+
+def test_a_list_of_another_length_is_missing_and_reported(rng):
+    column, fitted = fit_column([None, [1.0], *rng.normal(size=(60, 3)).tolist()])
+    assert np.isnan(fitted.rows.numbers).sum(axis=1).tolist() == [3, 3] + [0] * 60
+    assert (column.missing, column.reason) == (2, "lists of 3 numbers; 1 unreadable cell is missing")
+
+
+@pytest.mark.parametrize("spelling", ["%H:%M", "%H:%M:%S", "%I:%M %p", "%I:%M%p", "%Hh%M", None])
+def test_clock_times_lie_on_a_circle(spelling):
+    times = [datetime.time(*each) for each in ((23, 57), (0, 17), (12, 0), (12, 20), (6, 0))]
+    column, fitted = fit_column([time.strftime(spelling) for time in times] if spelling else times)
+    steps = np.linalg.norm(np.diff(fitted.rows.numbers, axis=0), axis=1)
+    assert column.kind == "numeric"
+    assert steps[0] == pytest.approx(steps[2], rel=1e-4)
+    assert fitted.rows.numbers.var(axis=0).sum() == pytest.approx(1, rel=1e-4)
+    assert through_json(fitted.schema).decode(fitted.rows.numbers, fitted.rows.codes).x.tolist() == times
+
+
+def test_lengths_of_time_and_office_hours_lie_on_a_line():
+    assert column_of(["0:10", "12:00", "23:50"], name="call_duration").parts is None
+    assert column_of(["0:10", "23:50", "41:05"]).parts is None
+    assert read_back(["9am", "12:30 PM", "5 p.m."]) == pytest.approx([32_400, 45_000, 61_200])
+
+
+def test_every_kind_serves_centres_profiles_files_and_dask(rng, tmp_path):
+    groups = np.arange(300) % 2
+    minutes = (720 * groups + rng.integers(-30, 30, 300)) % 1440
+    frame = pd.DataFrame(
+        {
+            "at": [f"{each // 60}:{each % 60:02}" for each in minutes],
+            "buys": [";".join(rng.permutation(FOODS[2 * group :][:3])[:2]) for group in groups],
+            "taste": [str(each) for each in rng.normal(6 * groups[:, None], 1, (300, 3)).round(2).tolist()],
+            "weight": [f"{each:.1f} kg" for each in rng.normal(20 + 9 * groups)],
+            "vip": np.where(groups, "x", None),
+            "co": np.where(rng.random(300) < 0.1, -999, rng.normal(5 * groups)),
+            "day": 20230101 + 10_000 * groups + rng.integers(0, 28, 300),
+            "email": [f"user{row % 40}@example.com" for row in range(300)],
+        }
+    )
+    model = gpuclust.KPrototypes(2).fit(frame)
+    assert adjusted_rand_score(groups, model.labels_) == 1
+    centre = model.cluster_centers_.iloc[model.labels_[0]]
+    assert list(centre.index) == list(frame)[:-1]
+    assert (centre["at"].hour in (23, 0), centre.buys, len(centre.taste)) == (True, "beer;chips;jam", 3)
+    np.testing.assert_array_equal(model.predict(model.cluster_centers_), [0, 1])
+    assert "example.com" not in str(model.profile(frame))
+    model.save(tmp_path / "model")
+    np.testing.assert_array_equal(gpuclust.load(tmp_path / "model").predict(frame), model.labels_)
+    in_batches = gpuclust.KPrototypes(2).fit(dd.from_pandas(frame, npartitions=3))
+    pd.testing.assert_frame_equal(in_batches.columns_, model.columns_)
+    assert in_batches.inertia_ == model.inertia_

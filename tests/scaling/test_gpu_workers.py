@@ -9,7 +9,7 @@ from distributed import Client
 from gpuclust import KPrototypes, metrics
 from gpuclust.datasets import make_mixed_blobs
 from tests.scaling.conftest import local_cluster
-from tests.simulator import counts, driver, switch_on
+from tests.simulator import counts, driver, environment
 
 
 def assert_as_on_the_cpu():
@@ -23,18 +23,15 @@ def assert_as_on_the_cpu():
     pd.testing.assert_frame_equal(metrics.sbae(frame, groups, backend="cupy"), metrics.sbae(table, groups))
 
 
-def give_a_gpu():
-    switch_on()
-
-
 def test_without_a_client(device):
     assert_as_on_the_cpu()
 
 
-def test_a_workers_threads_share_its_gpu_and_the_client_needs_none():
+def test_a_workers_threads_share_its_gpu_and_the_client_needs_none(monkeypatch):
     if reason := driver.install():
         pytest.skip(reason)
+    for name, value in environment().items():
+        monkeypatch.setenv(name, value)
     with local_cluster(1) as cluster, Client(cluster) as client:
-        client.run(give_a_gpu)
         assert_as_on_the_cpu()
         assert all(each.launches for each in client.run(counts).values())

@@ -15,14 +15,16 @@ It cannot show a GPU's speed, the rounding of its approximate functions, or an o
 of rows. Races are for `fibers.py` to find.
 """
 
-import gc
+import json
+import os
 import sys
 from contextlib import contextmanager
 
 from tests.simulator import driver
+from tests.simulator.building import HERE
 from tests.simulator.device import Counts, Device
 
-__all__ = ["Counts", "counts", "replaced_cupy", "simulated_gpu", "switch_on"]
+__all__ = ["Counts", "counts", "environment", "replaced_cupy", "simulated_gpu", "switch_on"]
 
 
 def counts():
@@ -48,13 +50,30 @@ def simulated_gpu(**hardware):
         import pytest
 
         pytest.skip(reason)
-    outer = driver.device
+    outer, device = driver.device, switch_on(**hardware)
+    import cupy
+
+    def use(pool):  # the last block's pool may hold memory that this device was never charged for
+        cupy._default_memory_pool = pool
+        cupy.cuda.set_allocator(pool.malloc)
+        _forget_the_device()
+
+    outer_pool = cupy.get_default_memory_pool()
+    use(cupy.cuda.MemoryPool())
     try:
-        _forget_the_device()
-        yield switch_on(**hardware)
+        yield device
     finally:
-        _forget_the_device()
+        use(outer_pool)
         driver.device = outer
+
+
+def environment(**hardware):
+    """The variables that give a new Python process a GPU."""
+    paths = [HERE / "startup", HERE.parents[1], os.environ.get("PYTHONPATH")]
+    return {
+        "PYTHONPATH": os.pathsep.join(str(path) for path in paths if path),
+        "GPUCLUST_SIMULATED_GPU": json.dumps(hardware),
+    }
 
 
 @contextmanager
@@ -77,10 +96,3 @@ def _forget_the_device():
             for member in list(vars(module).values()):
                 if hasattr(member, "cache_clear") and member.__module__ == name:
                     member.cache_clear()
-    if driver.device.present and (cupy := sys.modules.get("cupy")):
-        pool = cupy.get_default_memory_pool()
-        if pool.used_bytes():
-            gc.collect(1)
-        for index in range(driver.device.n_devices):
-            with cupy.cuda.Device(index):
-                pool.free_all_blocks()

@@ -1,15 +1,12 @@
 """Run a script or a module on the simulated GPU. The Python processes that it starts get one too."""
 
 import argparse
-import json
 import os
 import runpy
 import sys
 from pathlib import Path
 
-from tests.simulator import counts, switch_on
-
-HERE = Path(__file__).parent
+from tests.simulator import counts, environment, switch_on
 
 
 def main():
@@ -23,9 +20,7 @@ def main():
     options = parser.parse_args()
 
     hardware = {"memory": options.memory, "n_devices": options.devices}
-    paths = [HERE / "startup", HERE.parents[1], os.environ.get("PYTHONPATH")]
-    os.environ["PYTHONPATH"] = os.pathsep.join(str(path) for path in paths if path)
-    os.environ["GPUCLUST_SIMULATED_GPU"] = json.dumps(hardware)
+    os.environ.update(environment(**hardware))
     switch_on(**hardware)
 
     sys.argv = [options.target, *options.arguments]

@@ -122,7 +122,7 @@ def test_host_rows_go_up_once_and_need_no_second_copy(device, monkeypatch):
     assert_identical((held.numbers.get(), held.codes.get()), (rows.numbers, rows.codes))
 
 
-@pytest.mark.parametrize(("shared", "launches"), [(False, 2), (True, 12)])
+@pytest.mark.parametrize(("shared", "launches"), [(False, 2), (True, 3)])
 def test_a_pass_is_a_few_launches_and_moves_nothing(device, shared, launches):
     backend, memo = CupyBackend(), Memo()
     rows, layout, costs = random_case((2000, 6, ADULT_LEVELS, 32), shared)
@@ -135,11 +135,11 @@ def test_a_pass_is_a_few_launches_and_moves_nothing(device, shared, launches):
     assert not device.read_backs
 
 
-def test_block_sums_are_two_launches_however_many_blocks(device):
+def test_block_sums_are_three_launches_however_many_blocks(device):
     backend = CupyBackend()
     groups = backend.upload(random_groups([3] * 30, 6))
     backend.kernel_sums(groups, groups, np.ones((30, 30), bool))
-    assert [name for name in device.launches if not name.startswith("cupy_")] == ["sum_pieces", "join_pieces"]
+    assert device.launches == ["prepare", "sum_pieces", "join_pieces"]
     assert not device.read_backs
 
 

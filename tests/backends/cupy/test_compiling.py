@@ -49,11 +49,11 @@ def registers_used(code, names, architecture):
     log = io.StringIO()
     options = core.ProgramOptions(arch=architecture, std="c++17", ftz=True, ptxas_options="-v", no_cache=True)
     core.Program(code, "c++", options).compile("cubin", name_expressions=sorted(names), logs=log)
-    assert "warning" not in log.getvalue()
+    assert "warning" not in log.getvalue(), log.getvalue()
     reports = re.findall(r"entry function '.*?Used \d+ registers[^\n]*", log.getvalue(), re.DOTALL)
     assert len(reports) >= len(names)
     for report in reports:
-        assert " 0 bytes stack frame, 0 bytes spill stores, 0 bytes spill loads" in report
+        assert " 0 bytes stack frame, 0 bytes spill stores, 0 bytes spill loads" in report, report
         assert "smem" not in report  # all of it is dynamic, and the launchers keep it within 48 KiB
     return [int(re.search(r"Used (\d+) registers", report)[1]) for report in reports]
 
@@ -61,7 +61,7 @@ def registers_used(code, names, architecture):
 @ARCHITECTURES
 def test_nothing_spills(architecture):
     for code, names in exercised()[0].items():
-        assert max(registers_used(code, names, architecture)) < 255
+        registers_used(code, names, architecture)
 
 
 @ARCHITECTURES

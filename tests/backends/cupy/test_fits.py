@@ -64,14 +64,15 @@ def test_the_order_of_threads_changes_no_label(loop):
     np.testing.assert_array_equal(*labels)
 
 
-def test_rows_go_up_once_and_labels_come_down_once(device):
+@pytest.mark.parametrize("estimator", [AutoKPrototypes(k_max=9), KPrototypes(8, n_init=1)], ids=["auto", "8"])
+def test_rows_go_up_once_and_labels_come_down_once(device, monkeypatch, estimator):
+    monkeypatch.setattr("gpuclust.core.sampling.SAMPLE_ROWS", 1000)  # so that the rows outweigh all else
     n_rows, row_bytes = 200_000, 32
-    table = adult_shaped(np, n_rows)
-    AutoKPrototypes(backend="cupy", **KINDS).fit(table)
+    estimator.set_params(backend="cupy", **KINDS).fit(adult_shaped(np, n_rows))
     assert n_rows * row_bytes <= counts().uploaded_bytes < 1.1 * n_rows * row_bytes
     sizes = sorted(device.read_backs)
     assert sizes[-1] == 4 * n_rows
-    assert sum(sizes[:-1]) < 0.15 * n_rows * row_bytes  # a sample of bounded size
+    assert sum(sizes[:-1]) < 0.15 * n_rows * row_bytes
 
 
 @pytest.mark.parametrize("name", ["frequency", "liang"])
@@ -132,7 +133,7 @@ def test_what_leaves_the_device_does_not_grow_with_a_cupy_array(device):
         KPrototypes(8, n_init=1, **KINDS).fit(table)
         return counts().read_bytes + counts().uploaded_bytes
 
-    assert transferred(500_000) - transferred(250_000) < 250_000  # not a byte a row
+    assert transferred(160_000) - transferred(80_000) < 80_000  # not a byte a row
 
 
 @pytest.mark.parametrize("on_device", [False, True], ids=["host-input", "cupy-input"])

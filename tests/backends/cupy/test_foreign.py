@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 from gpuclust import KPrototypes, metrics
+from gpuclust.backends.cupy.probe import unavailable_reason
 from gpuclust.errors import BackendError
 from tests.simulator import simulated_gpu
 
@@ -100,11 +101,13 @@ def test_an_array_is_clustered_on_its_own_device(wrap):
     with simulated_gpu(n_devices=2) as device:
         import cupy
 
+        assert unavailable_reason() is None
+        probes_bytes = device.used[0]
         with cupy.cuda.Device(1):
             table = wrap(cupy.asarray(TABLE))
         fitted = model().fit(table)
         results = fitted.labels_, fitted.predict(table), fitted.transform(table), metrics.kernel_matrix(table)
         assert {result.device.id for result in results} == {1}
         assert fitted.score(table) == pytest.approx(fitted.score(TABLE))
-        assert (cupy.cuda.Device().id, device.used[0]) == (0, 0)
+        assert (cupy.cuda.Device().id, device.used[0]) == (0, probes_bytes)
         np.testing.assert_array_equal(fitted.labels_.get(), GROUPS)

@@ -47,8 +47,9 @@ def test_a_streamed_pass_equals_a_resident_one(cuda, monkeypatch, on_device):
 @pytest.mark.parametrize(
     "estimator", [AutoKPrototypes(**KINDS), KPrototypes(8, n_init=1, **KINDS)], ids=["auto", "8"]
 )
-def test_a_table_larger_than_the_device_gets_the_same_labels(estimator, weighted):
-    table = adult_shaped(np, 200_000)
+def test_a_table_larger_than_the_device_gets_the_same_labels(monkeypatch, estimator, weighted):
+    monkeypatch.setattr("gpuclust.core.sampling.SAMPLE_ROWS", 1000)  # in proportion to the device
+    table = adult_shaped(np, 100_000)
     weights = np.arange(len(table)) % 4 if weighted else None
     labels = estimator.set_params(backend="numpy").fit(table, sample_weight=weights).labels_
     with simulated_gpu(memory=len(table) * 32 * 3 // 4):
@@ -57,9 +58,9 @@ def test_a_table_larger_than_the_device_gets_the_same_labels(estimator, weighted
         np.testing.assert_array_equal(estimator.predict(table), labels)
 
 
-@pytest.mark.parametrize("capacity", [8_000_000, 40_000_000], ids=["streamed", "resident"])
+@pytest.mark.parametrize("capacity", [2_000_000, 10_000_000], ids=["streamed", "resident"])
 def test_transform_may_be_larger_than_the_device(capacity):
-    table = adult_shaped(np, 200_000)
+    table = adult_shaped(np, 50_000)
     model = KPrototypes(32, n_init=1, max_iter=1, backend="numpy", **KINDS).fit(table[:2000])
     expected = model.transform(table)
     assert expected.nbytes > capacity

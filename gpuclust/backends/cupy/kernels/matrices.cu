@@ -117,7 +117,7 @@ __global__ void __launch_bounds__(THREADS)
 constexpr double WILD = 0x1p50;  // as in table/matrices.py
 
 // `marks` has a bit for each row. The last line counts those that this launch is the first to set.
-__global__ void __launch_bounds__(THREADS)
+__global__ void __launch_bounds__(THREADS, 2)
     standardize(AnyMatrix matrix, Stripes stripes, const double* parameters, AnyMatrix out, unsigned* marks) {
   enum { ORIGIN, CENTRE, FACTOR, LOW, HIGH, NEAR_LOW, NEAR_HIGH, BEND, SOFT };
   enum { MISSING, INFINITE, CLIPPED, FAR, SUM, SQUARES, MARKED, LINES };

@@ -14,29 +14,29 @@ template <int Most, bool Wide> struct Features {
 
   template <class Code>
   __device__ __forceinline__ Features(const Rows<Code>& rows, Index row, const float* axes) : axes(axes) {
-    if (!Wide) {
+    if constexpr (!Wide) {
 #pragma unroll
       for (int i = 0; i < Most; ++i) shaped[i] = i < rows.n_numeric ? rows.numbers(row, i) : 0.0f;
-      return;
-    }
-    float seen[Most];
+    } else {
+      float seen[Most];
 #pragma unroll
-    for (int i = 0; i < Most; ++i) shaped[i] = 0, seen[i] = 1;
+      for (int i = 0; i < Most; ++i) shaped[i] = 0, seen[i] = 1;
 #pragma unroll 1
-    for (int column = 0; column < rows.n_numeric; ++column) {
-      float number = rows.numbers(row, column);
+      for (int column = 0; column < rows.n_numeric; ++column) {
+        float number = rows.numbers(row, column);
 #pragma unroll
-      for (int i = 0; i < Most; ++i) {
-        float axis = axes[column * Most + i];
-        if (number == number)
-          shaped[i] = fmaf(axis, number, shaped[i]);
-        else
-          seen[i] = __fsub_rn(seen[i], __fmul_rn(axis, axis));
+        for (int i = 0; i < Most; ++i) {
+          float axis = axes[column * Most + i];
+          if (number == number)
+            shaped[i] = fmaf(axis, number, shaped[i]);
+          else
+            seen[i] = __fsub_rn(seen[i], __fmul_rn(axis, axis));
+        }
       }
-    }
 #pragma unroll
-    for (int i = 0; i < Most; ++i)
-      shaped[i] = seen[i] < LEAST_SEEN ? __int_as_float(0x7fc00000) : __fdiv_rn(shaped[i], seen[i]);
+      for (int i = 0; i < Most; ++i)
+        shaped[i] = seen[i] < LEAST_SEEN ? __int_as_float(0x7fc00000) : __fdiv_rn(shaped[i], seen[i]);
+    }
   }
 
   __device__ __forceinline__ float loose(int column, float number) const {

@@ -4,6 +4,7 @@ The adjusted and the plain Rand index are in `sklearn.metrics`.
 """
 
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -87,8 +88,9 @@ def silhouette(
     """
     scored = _Labelling(X, labels, categorical, scale, backend, least_clusters=2)
     measure = replace(scored.measure, gamma=balanced_gamma(scored.clusters.total()))
-    totals = scored.table.map(_total_silhouette, scored.codes, scored.clusters, measure)
-    return sum(totals) / scored.table.n_rows
+    # Bound, and so not uploaded: a Dask worker has its own GPU, and the client may have none.
+    task = partial(_total_silhouette, clusters=scored.clusters, measure=measure.on_host())
+    return float(sum(scored.table.map(task, scored.codes))) / scored.table.n_rows
 
 
 @documented
@@ -338,7 +340,7 @@ class _Labelling:
 def _total_silhouette(part: Partition, codes: Any, clusters: Statistics, measure: Measure) -> float:
     rows = part.rows
     labels = codes[part.first_row : part.first_row + len(rows)]
-    return len(rows) * validity.silhouette(part.backend, rows, labels, clusters.on_host(), measure)
+    return len(rows) * validity.silhouette(part.backend, rows, labels, clusters, measure)
 
 
 def _factorize(labels: Any, name: str) -> tuple[Any, pd.Index]:

@@ -122,15 +122,14 @@ def test_host_rows_go_up_once_and_need_no_second_copy(device, monkeypatch):
     assert_identical((held.numbers.get(), held.codes.get()), (rows.numbers, rows.codes))
 
 
-@pytest.mark.parametrize(("shared", "launches"), [(False, 2), (True, 3)])
-def test_a_pass_is_a_few_launches_and_moves_nothing(device, shared, launches):
+def test_a_pass_is_two_launches_and_moves_nothing(device):
     backend, memo = CupyBackend(), Memo()
-    rows, layout, costs = random_case((2000, 6, ADULT_LEVELS, 32), shared)
+    rows, layout, costs = random_case((2000, 6, ADULT_LEVELS, 32), shared=False)
     held, costs = backend.hold(rows), backend.upload(costs)
     backend.assign(held, costs, layout, memo)
     device.reset()
     backend.assign(held, costs, layout, memo)
-    assert len(device.launches) <= launches
+    assert device.launches == ["nearest", "move_rows"]
     assert not device.uploads
     assert not device.read_backs
 

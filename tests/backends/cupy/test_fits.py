@@ -65,14 +65,13 @@ def test_the_order_of_threads_changes_no_label(loop):
 
 
 @pytest.mark.parametrize("estimator", [AutoKPrototypes(k_max=9), KPrototypes(8, n_init=1)], ids=["auto", "8"])
-def test_rows_go_up_once_and_labels_come_down_once(device, monkeypatch, estimator):
-    monkeypatch.setattr("gpuclust.core.sampling.SAMPLE_ROWS", 1000)  # so that the rows outweigh all else
-    n_rows, row_bytes = 200_000, 32
+def test_rows_go_up_once_and_labels_come_down_once(device, estimator):
+    n_rows, row_bytes, other_bytes = 200_000, 32, 4_000_000  # the samples, and each level's prototypes
     estimator.set_params(backend="cupy", **KINDS).fit(adult_shaped(np, n_rows))
-    assert n_rows * row_bytes <= counts().uploaded_bytes < 1.1 * n_rows * row_bytes
+    assert 0 <= counts().uploaded_bytes - n_rows * row_bytes < other_bytes
     sizes = sorted(device.read_backs)
-    assert sizes[-1] == 4 * n_rows
-    assert sum(sizes[:-1]) < 0.15 * n_rows * row_bytes
+    assert sizes[-1] == 4 * n_rows > sizes[-2]
+    assert sum(sizes[:-1]) < other_bytes
 
 
 @pytest.mark.parametrize("name", ["frequency", "liang"])

@@ -13,9 +13,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from gpuclust.files.numerals import NO_VALUE
 from gpuclust.table.formats import STRAY_SHARE, Format
 from gpuclust.table.identifiers import words_of
-from gpuclust.table.values import Cells, Floats, Labels, Numbers, spell, spell_all
+from gpuclust.table.values import Cells, Floats, Labels, Numbers, index_dtype, spell, spell_all
 
 DAY = 86_400
 NIGHT = 6 * 3600  # times that all stay this far apart across midnight lie on a line as well as on a circle
@@ -26,6 +27,7 @@ ITEM_SHARE = 0.01  # of the rows; a rarer item is no feature
 COMMON_ITEMS = 0.75  # of all that is ticked, for the items to be a fixed list of choices
 MOVING_ITEMS = 0.25  # of all that is ticked: in "Austin, TX" each part keeps its place
 
+_NO = re.compile(r"false|no?|0([.,]0*)?|-[\d.,]+(e[-+]?\d+)?")
 _LENGTHS_OF_TIME = re.compile(r"\b(?:duration|elapsed|length|wait\w*|spent|hours|lap|pace|delay)\b")
 
 
@@ -39,9 +41,11 @@ class Derivation(ABC):
     def cells(self, *sources: Cells) -> Cells:
         """The feature's cells, given those of its sources."""
 
-    @staticmethod
-    def combine(parts: Sequence[Any], values: Sequence[Any]) -> Any:
-        """One column of values, from those of all the parts whose derivations are `parts`."""
+    def combine(self, parts: Sequence[Any], values: Sequence[Any]) -> Any:
+        """One column of values, from those of all the parts whose derivations are `parts`.
+
+        With several sources, it is one such column for each.
+        """
         return values[0]
 
 
@@ -67,8 +71,7 @@ class Tick(Derivation):
         table = labels.xp.asarray(np.append(codes, -1).astype(np.int8))
         return Labels(table[labels.codes], [False, True], xp=labels.xp)
 
-    @staticmethod
-    def combine(parts: Sequence["Tick"], values: Sequence[Any]) -> list[str]:
+    def combine(self, parts: Sequence["Tick"], values: Sequence[Any]) -> list[str]:
         items = [part.item for part in parts]
         return [parts[0].separator.join(compress(items, ticks)) for ticks in zip(*values, strict=True)]
 
@@ -94,8 +97,7 @@ class Element(Derivation):
                 labels.parsed[index, self.length] = Numbers(line, unreadable=0 if index else others)
         return labels.parsed[key]
 
-    @staticmethod
-    def combine(parts: Sequence["Element"], values: Sequence[Any]) -> list[Floats]:
+    def combine(self, parts: Sequence["Element"], values: Sequence[Any]) -> list[Floats]:
         return list(np.array(values).T)
 
 
@@ -113,13 +115,43 @@ class Phase(Derivation):
             return Numbers(xp.cos(angles), unreadable=seconds.unreadable, xp=xp)
         return Numbers(xp.sin(angles), xp=xp)
 
-    @staticmethod
-    def combine(parts: Sequence["Phase"], values: Sequence[Any]) -> list[datetime.time | None]:
+    def combine(self, parts: Sequence["Phase"], values: Sequence[Any]) -> list[datetime.time | None]:
         seconds = np.rint(np.arctan2(values[1], values[0]) * (DAY / 2 / np.pi)) % DAY
         return [
             None if np.isnan(each) else datetime.time(*divmod(int(each) // 60, 60), int(each) % 60)
             for each in seconds
         ]
+
+
+@dataclass(frozen=True)
+class OneHot(Derivation):
+    """The label of the one source that is marked. It is missing if none is marked and one is blank."""
+
+    labels: tuple[str, ...]
+
+    NONE, SEVERAL = "(other)", "(several)"
+
+    @staticmethod
+    def states(values: Sequence[Any]) -> Any:
+        """For each value and then for a missing cell: 1 is a mark, 0 is a no, and -1 is blank."""
+        words = [text.lower() for text in spell_all(values)]
+        return np.array(
+            [-1 if word in NO_VALUE else not _NO.fullmatch(word) for word in (*words, "")], np.int8
+        )
+
+    def cells(self, *sources: Cells) -> Labels:
+        xp, n_rows, count = sources[0].xp, len(sources[0]), len(sources)
+        codes, blank = xp.full(n_rows, count, index_dtype(count + 2)), xp.zeros(n_rows, np.bool_)
+        for code, source in enumerate(sources):
+            states = xp.asarray(self.states(source.labels.values)).take(source.labels.codes)
+            marked = xp.flatnonzero(states > 0)
+            codes[marked] = xp.where(codes[marked] == count, code, count + 1)
+            blank |= states < 0
+        codes[blank & (codes == count)] = -1
+        return Labels(codes, [*self.labels, self.NONE, self.SEVERAL], xp=xp)
+
+    def combine(self, parts: Sequence["OneHot"], values: Sequence[Any]) -> list[list[int]]:
+        return [[int(value == label) for value in values[0]] for label in self.labels]
 
 
 def wraps_at_midnight(name: Hashable, seconds: Floats) -> bool:

@@ -29,8 +29,10 @@ from gpuclust.table.distributions import Distributions
 from gpuclust.table.formats import Conventions, Detection, Format, detect_format
 from gpuclust.table.frames import Table, as_table
 from gpuclust.table.identifiers import FEW_VALUES
+from gpuclust.table.keys import ignore_repeated_keys
 from gpuclust.table.kinds import CHOSEN, NEAR_COPY, Guess, Rules, Unscaled, with_tick_boxes
 from gpuclust.table.matrices import Summary
+from gpuclust.table.onehot import join_one_hot
 from gpuclust.table.options import ColumnOptions, Declaration
 from gpuclust.table.scaling import Range, Scaler, fit_scalers, ratings
 from gpuclust.table.schema import Schema
@@ -230,6 +232,8 @@ def plan_columns(sample: Any, n_rows: int, options: ColumnOptions, weights: Floa
             rules.guess_numbers(feature, detections[position], sampled, line)
     if options.drop_on_guess:
         _ignore_copies(guesses, sampled, options.order_free)
+        join_one_hot(guesses, table)
+        ignore_repeated_keys(guesses, table)
     return Plan(rules, guesses, sampled, table.named, exhaustive)
 
 

@@ -146,12 +146,11 @@ class Schema:
             if column.parts is None:
                 shown[column.name] = values[column.name]
             elif derivations := [part.derivation for part in column.parts if part.derivation]:
-                name = column.name if len(derivations[0].sources) == 1 else column.parts[0].name
-                shown[name] = derivations[0].combine(
-                    derivations, [values[part.name] for part in column.parts]
-                )
-        frame = pd.DataFrame(dict(enumerate(shown.values())))
-        frame.columns = pd.Index(list(shown), tupleize_cols=False)
+                sources = derivations[0].sources
+                combined = derivations[0].combine(derivations, [values[part.name] for part in column.parts])
+                shown.update(zip(sources, combined if len(sources) > 1 else [combined], strict=True))
+        frame = pd.DataFrame({at: shown[column.name] for at, column in enumerate(self.used)})
+        frame.columns = pd.Index([column.name for column in self.used], tupleize_cols=False)
         return frame
 
     def to_dict(self) -> dict[str, Any]:

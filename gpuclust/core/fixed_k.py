@@ -1,6 +1,6 @@
 """Clustering at a given k: several starts, and the best of them."""
 
-from dataclasses import replace
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from gpuclust import progress
@@ -10,13 +10,17 @@ from gpuclust.core.growing import piece_count, refine_shapes, shaped_start
 from gpuclust.core.likelihood import Likelihood
 from gpuclust.core.lloyd import Solution, refine
 from gpuclust.core.measure import Measure
-from gpuclust.core.sampling import SAMPLE_ROWS, Sample
+from gpuclust.core.sampling import SAMPLE_ROWS, Sample, draw_sample
 from gpuclust.core.seeding import seed_prototypes
 from gpuclust.hashing import derive_seed
 
 # On a large table a few rows change sides for hundreds of passes, to no visible gain.
 LARGE_TABLE_TOLERANCE = 1e-5
-REHEARSAL_RATIO = 4  # a table this many times its sample tries its starts on the sample first
+REHEARSAL_RATIO = 4  # a table this many times a sample is clustered on that sample first
+
+# From k-means++, the Euclidean cost stops sooner: at a share this many times a cluster's rows, within limits.
+TOLERANCE_A_ROW, LOOSEST_TOLERANCE = 1e-6, 1e-3
+MOST_SAMPLE_CELLS = 50_000_000
 
 
 class Effort(NamedTuple):
@@ -40,6 +44,10 @@ def cluster(table: Partitions, sample: Sample, measure: Measure, k: int, effort:
     rehearse = drawn and not sample.whole and table.n_rows > REHEARSAL_RATIO * len(sample.rows)
     stage, stage_measure = (sample.table, measure.on(sample.columns)) if rehearse else (table, measure)
     tolerance = LARGE_TABLE_TOLERANCE if table.n_rows > SAMPLE_ROWS else 0.0
+    # The papers' methods and their baselines run on until next to nothing moves.
+    quick = measure.name == "frequency" and drawn and init == "k-means++" and not sample.whole
+    if quick:
+        tolerance = min(max(tolerance, TOLERANCE_A_ROW * table.n_rows / k), LOOSEST_TOLERANCE)
 
     def attempt(number: int) -> Solution:
         progress.report(f"Finding {k} clusters", number, n_init)
@@ -57,4 +65,19 @@ def cluster(table: Partitions, sample: Sample, measure: Measure, k: int, effort:
     best = min(map(attempt, range(n_init)), key=lambda solution: (-solution.k, solution.inertia))
     if not rehearse:
         return best
-    return refine_table(table, measure, replace(best, prototypes=best.prototypes.padded(k)), max_iter)
+    progress.report(f"Refining {k} clusters on all rows")
+    for larger in _larger_samples(table, sample, k, seed) if quick else ():
+        best = refine(
+            larger.table, measure.on(larger.columns), best.prototypes.padded(k), max_iter, tolerance
+        )
+    return refine(table, measure, best.prototypes.padded(k), max_iter, tolerance)
+
+
+def _larger_samples(table: Partitions, sample: Sample, k: int, seed: int) -> Iterator[Sample]:
+    """Steps from the sample to the table, for as long as a cluster has too few rows to place its mean."""
+    size, width = len(sample.rows), table.layout.n_numeric + table.layout.n_categorical
+    while size * LOOSEST_TOLERANCE < k:
+        size *= REHEARSAL_RATIO
+        if 2 * size > table.n_rows or size * width > MOST_SAMPLE_CELLS:
+            return
+        yield draw_sample(table, size, seed)

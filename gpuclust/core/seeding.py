@@ -13,13 +13,18 @@ from gpuclust.core.statistics import Statistics
 from gpuclust.hashing import derive_seed, uniform
 
 SEEDING_ROWS = 4096  # k-means++ makes k passes, and gains nothing from more rows
+WIDE_COLUMNS = 64  # from here on passes use a matrix product, and full seeding would take longer than they do
+WIDE_TRIALS = WIDE_ROWS_A_CLUSTER = 4
 DENSITY_BINS = 10
 PICKS_A_CHECK = 64  # asking whether distinct rows have run out waits for the device
 
 
 def k_means_plus_plus(sample: Sample, measure: Measure, k: int, seed: int) -> Rows:
     """Arthur and Vassilvitskii 2007, greedy: of a few rows drawn by cost, keep the one that saves most."""
-    sample, trials = sample.smaller(max(SEEDING_ROWS, ROWS_A_CLUSTER // 2 * k), seed), 2 + int(math.log(k))
+    rows_a_cluster, trials = ROWS_A_CLUSTER // 2, 2 + int(math.log(k))
+    if measure.dissimilarity.euclidean and sample.layout.n_numeric >= WIDE_COLUMNS:
+        rows_a_cluster, trials = WIDE_ROWS_A_CLUSTER, min(trials, WIDE_TRIALS)
+    sample = sample.smaller(max(SEEDING_ROWS, rows_a_cluster * k), seed)
     draws = sample.backend.upload(uniform(np.arange(k * trials), seed).reshape(k, trials))
     return _pick(sample, measure, k, lambda seeds, turn: seeds.draw(draws[turn] if turn else draws[0, :1]))
 

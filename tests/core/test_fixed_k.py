@@ -1,0 +1,41 @@
+import numpy as np
+import pytest
+
+from gpuclust import KPrototypes
+from gpuclust.backends.numpy.backend import NumpyBackend
+from gpuclust.core import fixed_k
+from gpuclust.datasets import make_mixed_blobs
+
+
+@pytest.fixture
+def passes(monkeypatch):
+    """The rows of each pass on the CPU."""
+    sizes, assign = [], NumpyBackend.assign
+
+    def counted(backend, rows, *arguments):
+        sizes.append(len(rows))
+        return assign(backend, rows, *arguments)
+
+    monkeypatch.setattr(NumpyBackend, "assign", counted)
+    return sizes
+
+
+def test_a_large_table_is_passed_over_a_few_times_at_next_to_no_cost(passes, monkeypatch):
+    table = np.random.default_rng(0).normal(size=(200_000, 4))
+    quick = KPrototypes(40, n_init=1).fit(table)
+    assert sorted(set(passes)) == [20_000, 80_000, 200_000]
+    assert 2 <= passes.count(200_000) <= 4
+    monkeypatch.setattr(fixed_k, "TOLERANCE_A_ROW", 0)
+    assert quick.inertia_ < 1.015 * KPrototypes(40, n_init=1).fit(table).inertia_
+
+
+def test_the_centres_of_separate_groups_are_the_means_of_all_their_rows():
+    table, groups = make_mixed_blobs(100_000, 5, n_categorical=0, separation=30)
+    model = KPrototypes(5, n_init=1, scale=None).fit(table)
+    assert len(set(zip(groups, model.labels_, strict=True))) == 5
+    np.testing.assert_allclose(model.cluster_centers_, table.groupby(model.labels_).mean(), atol=1e-4)
+
+
+def test_a_start_of_the_papers_runs_on_until_next_to_nothing_moves(passes):
+    KPrototypes(10, init="random", n_init=1).fit(np.random.default_rng(0).normal(size=(100_000, 4)))
+    assert passes.count(100_000) > 10

@@ -14,7 +14,15 @@ from gpuclust.cli.parsing import parse
 from gpuclust.cli.terminal import say, stopping_at_once, warnings_as_lines
 from gpuclust.errors import BackendError, InputError
 
-COMMANDS = (fitting.cluster, applying.predict, fitting.inspect, fitting.demo, applying.info)
+COMMANDS = (
+    fitting.cluster,
+    applying.predict,
+    applying.rename,
+    applying.compare,
+    fitting.inspect,
+    fitting.demo,
+    applying.info,
+)
 _ABOUT = (
     "Find how many clusters a table of numbers and categories holds, and label its rows. "
     "To see it work, run: gpuclust demo"

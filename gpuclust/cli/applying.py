@@ -5,19 +5,29 @@ __lazy_modules__ = [
     "gpuclust.cli.inputs",
     "gpuclust.cli.outputs",
     "gpuclust.estimators.loading",
+    "gpuclust.files.writing",
+    "gpuclust.model.fitted",
     "importlib.metadata",
 ]
 
 import platform
 from importlib.metadata import version
 from json import dumps
+from typing import Annotated
 
 import gpuclust
 from gpuclust.backends.selection import explain_backend
 from gpuclust.cli import flags
 from gpuclust.cli.inputs import opened
-from gpuclust.cli.outputs import check_fits, check_paths, sizes, takes_stdout, write_labelled
+from gpuclust.cli.outputs import check_fits, check_paths, named, records, sizes, takes_stdout, write_labelled
+from gpuclust.cli.parsing import flag
+from gpuclust.cli.terminal import say
+from gpuclust.errors import InputError
 from gpuclust.estimators.loading import load_plain
+from gpuclust.files.atomic import check_writable
+from gpuclust.files.writing import write_table
+from gpuclust.model.fitted import Model
+from gpuclust.report.text import printable
 
 
 def predict(
@@ -42,12 +52,78 @@ def predict(
         check_fits(table, outputs)
         labels = fitted.predict(table.X)
         write_labelled(table, fitted, labels, outputs)
-    counts = sizes(labels, fitted.n_clusters_)
+    counts, names = sizes(labels, fitted.n_clusters_), Model.of(fitted).names
     if json:
-        print(dumps({"n_clusters": len(counts), "rows": len(labels), "sizes": counts}))
+        print(dumps({"n_clusters": len(counts), "rows": len(labels), "sizes": counts} | named(fitted)))
     elif not (quiet or takes_stdout(outputs)):
         for cluster, size in enumerate(counts):
-            print(f"cluster {cluster}: {size:,} rows ({size / max(len(labels), 1):.1%})")
+            name = f" {printable(names[cluster])}" if cluster in names else ""
+            print(f"cluster {cluster}: {size:,} rows ({size / max(len(labels), 1):.1%}){name}")
+
+
+def rename(
+    model: flags.ModelFile,
+    names: Annotated[list[str], flag("N=NAME", 'Such as 0=Loyal "1=At risk". N= takes a name away.')],
+    output: Annotated[
+        str | None, flag("PATH", "Save there, and leave MODEL as it is.", "--output", "-o")
+    ] = None,
+    quiet: flags.Quiet = False,
+) -> None:
+    """Give the clusters of a saved model your own names, and list them."""
+    fitted, given = load_plain(model), dict[int, str | None]()
+    for typed in names:
+        number, sign, name = typed.partition("=")
+        if not (sign and number.strip().isdecimal()):
+            raise InputError(
+                f"A name is given as a cluster's number and its name, like 0=Loyal, not {typed!r}."
+            )
+        if int(number) in given:
+            raise InputError(f"Cluster {int(number)} is given two names.")
+        given[int(number)] = name.strip() or None
+    check_writable(output or model)
+    fitted.rename(given).save(output or model)
+    say(f"Saved the model to {output or model}", quiet=quiet)
+    if not quiet:
+        for cluster, name in fitted.cluster_names_.items():
+            print(printable(f"cluster {cluster}: {name}"))
+
+
+def compare(
+    model: flags.ModelFile,
+    old: Annotated[str, flag("OLD", "The earlier table.")],
+    new: Annotated[str, flag("NEW", "The later table.")],
+    reading: flags.Reading,
+    id: Annotated[str | None, flag("COL", "The column that tells who is who in both tables.", "--id")] = None,
+    output: Annotated[
+        str | None, flag("OUT", "With --id: write those who changed cluster to this table.", "--output", "-o")
+    ] = None,
+    json: flags.Json = False,
+    quiet: flags.Quiet = False,
+) -> None:
+    """Show what has changed between two tables: the clusters' sizes, the columns, and who moved where."""
+    if output and id is None:
+        raise InputError("--output lists who moved, so it needs --id.")
+    outputs = flags.Outputs(output, json=json, quiet=quiet)
+    check_paths(outputs, model, old, new)
+    fitted = load_plain(model)
+    fitted.progress = not quiet
+    with opened(old, reading, quiet) as before, opened(new, reading, quiet) as after:
+        comparison = fitted.compare(before.X, after.X, id)
+    if output:
+        write_table(output, [comparison.movers])
+        say(f"Wrote {len(comparison.movers):,} who moved to {output}", quiet=quiet or output == "-")
+    for line in comparison.warnings:
+        say("warning: ", line)
+    if json:
+        tables = {name: records(getattr(comparison, name)) for name in ("sizes", "drift")}
+        moves = (
+            None
+            if comparison.moves is None
+            else records(comparison.moves.stack().to_frame("rows").query("rows > 0"))
+        )
+        print(dumps({**tables, "moves": moves, "warnings": comparison.warnings}))
+    elif not (quiet or takes_stdout(outputs)):
+        print(comparison.summary(warnings=False))
 
 
 def info() -> None:

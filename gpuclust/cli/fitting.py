@@ -11,8 +11,11 @@ __lazy_modules__ = [
     "gpuclust.estimators.fixed",
     "gpuclust.data",
     "gpuclust.files.batches",
+    "gpuclust.files.formats",
+    "gpuclust.model.fitted",
     "gpuclust.report.html",
     "gpuclust.report.terminal",
+    "gpuclust.report.workbook",
     "gpuclust.table.options",
     "rich.console",
     "rich.table",
@@ -31,7 +34,7 @@ from sklearn.metrics import adjusted_rand_score
 
 from gpuclust.cli import flags
 from gpuclust.cli.inputs import Input, column_arguments, opened
-from gpuclust.cli.outputs import check_fits, check_paths, sizes, takes_stdout, write_labelled
+from gpuclust.cli.outputs import check_fits, check_paths, named, records, sizes, takes_stdout, write_labelled
 from gpuclust.cli.parsing import flag
 from gpuclust.cli.terminal import say
 from gpuclust.core.dissimilarities import DISSIMILARITIES
@@ -42,9 +45,12 @@ from gpuclust.estimators.auto import PlainAuto
 from gpuclust.estimators.base import Clusterer
 from gpuclust.estimators.fixed import PlainModes, PlainPrototypes
 from gpuclust.files.batches import Origin
+from gpuclust.files.formats import extension_of
+from gpuclust.model.fitted import Model
 from gpuclust.report.html import write_report
 from gpuclust.report.terminal import print_summary
 from gpuclust.report.text import printable
+from gpuclust.report.workbook import describe_sheets
 from gpuclust.table.options import ColumnOptions
 
 
@@ -104,24 +110,21 @@ def _cluster(table: Input, columns: flags.Columns, method: flags.Method, outputs
     """Fit, write the files, and print the result."""
     check_fits(table, outputs)
     model = _estimator(method, column_arguments(columns, table.columns, outputs.quiet), not outputs.quiet)
-    model.fit(table.X, sample_weight=table.weights)
+    model.fit(X := batches_of(table.X, table.weights))
 
-    write_labelled(table, model, model.labels_, outputs)
+    summarise, workbook = not (outputs.json or outputs.quiet), extension_of(outputs.output or "") == ".xlsx"
+    if summarise or workbook or outputs.report is not None:
+        profile = model.profile(X)
+    write_labelled(table, model, model.labels_, outputs, describe_sheets(profile) if workbook else ())
     if outputs.model is not None:
         model.save(outputs.model)
         say(f"Saved the model to {outputs.model}", quiet=outputs.quiet)
-    summarise = not (outputs.json or outputs.quiet)
-    if summarise or outputs.report is not None:
-        profile = model.profile(table.preview)
+    stability = model.stability(X).round(3).tolist() if method.stability else []
     if outputs.report is not None:
-        write_report(
-            outputs.report, model, profile, table.preview, title=f"Clusters in {Path(table.name).name}"
-        )
+        title = f"Clusters in {Path(table.name).name}"
+        write_report(outputs.report, model, profile, title=title, stability=stability or True)
         say(f"Wrote the report to {outputs.report}", quiet=outputs.quiet)
 
-    stability = (
-        model.stability(table.X, sample_weight=table.weights).round(3).tolist() if method.stability else []
-    )
     if outputs.json:
         print(dumps(_result(model, table) | ({"stability": stability} if stability else {})))
     elif summarise or stability:
@@ -156,4 +159,6 @@ def _result(model: Clusterer, table: Input) -> dict[str, Any]:
         "inertia": float(model.inertia_),
         "backend": model.backend_,
         "columns": model.columns_["kind"].to_dict(),
+        **named(model),
+        **({"outcomes": records(model.outcomes_.set_index("outcome"))} if Model.of(model).outcomes else {}),
     }

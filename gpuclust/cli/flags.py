@@ -83,6 +83,9 @@ class Columns:
     ignore: Annotated[
         Names, flag("COL", "Do not cluster on it. Repeat the flag, or list names with commas.")
     ] = None
+    outcome: Annotated[
+        Names, flag("COL", "Do not cluster on it, but show its rate or mean in each cluster.")
+    ] = None
     numeric: Annotated[Names, flag("COL", "Read it as numbers.")] = None
     categorical: Annotated[Names, flag("COL", "Read it as categories.")] = None
     ordinal: Annotated[list[str] | None, flag("COL[=A,B,C]", "Read it as ordered values, lowest first.")] = (

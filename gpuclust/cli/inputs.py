@@ -21,14 +21,14 @@ from gpuclust.files.atomic import is_stream
 from gpuclust.files.batches import Batch, Origin, ReadOptions, join_frames
 from gpuclust.files.formats import find_files
 from gpuclust.files.reading import read
+from gpuclust.report.labelled import EARLIER, LABELS, NAMES
 from gpuclust.table.options import listed
 
 LOADED_SHARE = 0.5  # of the memory budget, that a table may take to be loaded whole
 WAIT_SECONDS = 30  # for a scheduler, and then for its first worker
-LABELS, EARLIER = "cluster", "previous_"
 SCORES = ("cluster_confidence", "cluster_outlier_score")
 
-_ADDED = "|".join((LABELS, *SCORES))
+_ADDED = "|".join((LABELS, NAMES, *SCORES))
 _LABEL_COLUMN = re.compile(rf"{_ADDED}|{EARLIER}({_ADDED})(_\d+)?", re.IGNORECASE)
 
 
@@ -155,7 +155,9 @@ def column_arguments(given: flags.Columns, columns: list[str], quiet: bool = Fal
     """The estimators' arguments. Only those that were asked for, so that a preset's own settings stand."""
     typed = dict(vars(given))
     arguments: dict[str, Any] = {
-        **{name: _names(typed.pop(name), columns) for name in ("ignore", "numeric", "categorical")},
+        **{
+            name: _names(typed.pop(name), columns) for name in ("ignore", "outcome", "numeric", "categorical")
+        },
         "ordinal": dict(_order(text, columns) for text in typed.pop("ordinal") or ()),
         "column_weights": dict(map(_weight, typed.pop("column_weight") or ())),
     }

@@ -3,7 +3,7 @@
 import os
 import warnings
 from collections.abc import Iterator, Sequence
-from itertools import count
+from json import loads
 from pathlib import Path
 from typing import Any
 
@@ -13,9 +13,8 @@ from numpy.typing import NDArray
 
 from gpuclust.backends.contract import tiles
 from gpuclust.cli.flags import Outputs
-from gpuclust.cli.inputs import EARLIER, LABELS, SCORES, Input
+from gpuclust.cli.inputs import SCORES, Input
 from gpuclust.cli.terminal import say
-from gpuclust.core.scoring import NO_CLUSTER
 from gpuclust.data.files import find_spellings
 from gpuclust.errors import GpuclustWarning, InputError
 from gpuclust.estimators.base import Clusterer
@@ -24,6 +23,7 @@ from gpuclust.files.batches import Output, Sheet
 from gpuclust.files.formats import extension_of, find_files
 from gpuclust.files.writing import check_output, write
 from gpuclust.model.fitted import Model
+from gpuclust.report.labelled import cluster_columns, kept_as, written_names
 
 _STANDARD_OUTPUT = ("-", "/dev/stdout", "/dev/fd/1")
 
@@ -68,11 +68,11 @@ def write_labelled(
     """
     if outputs.output is None:
         return
-    added = {LABELS: labels}
+    names, scores = written_names(Model.of(model)), {}
     if outputs.scores:
         with warnings.catch_warnings(action="ignore", category=GpuclustWarning):  # labelling has given them
-            added |= zip(SCORES, model._scores(table.X).T, strict=True)
-    earlier = {name: _free_name(EARLIER + name, table) for name in added if name in table.columns}
+            scores = dict(zip(SCORES, model._scores(table.X).T, strict=True))
+    earlier = kept_as([*cluster_columns(labels[:0], names), *scores], table.columns)
 
     def labelled() -> Iterator[pd.DataFrame]:
         stop = 0
@@ -80,7 +80,8 @@ def write_labelled(
             start, stop = stop, stop + len(frame)
             if stop > len(labels):
                 break
-            own = {name: _as_written(values[start:stop]) for name, values in added.items()}
+            own = cluster_columns(labels[start:stop], names)
+            own |= {name: values[start:stop].astype(np.float64).round(4) for name, values in scores.items()}
             yield frame.rename(columns=earlier).assign(**own)
         if stop != len(labels):
             raise InputError(f"{table.name} changed while it was being labelled.")
@@ -107,16 +108,18 @@ def sizes(labels: NDArray[Any], n_clusters: int) -> list[int]:
     return [int(size) for size in sum(counts, np.zeros(n_clusters, int))]
 
 
-def _free_name(stem: str, table: Input) -> str:
-    names = (stem if number == 1 else f"{stem}_{number}" for number in count(1))
-    return next(name for name in names if name not in table.columns)
+def named(model: Clusterer) -> dict[str, list[str]]:
+    """What `--json` gains once the user has named a cluster."""
+    return {"names": names} if (names := written_names(Model.of(model))) else {}
 
 
-def _as_written(values: NDArray[Any]) -> Any:
-    """A row without a cluster gets an empty cell."""
-    if values.dtype.kind == "f":
-        return values.astype(np.float64).round(4)
-    return pd.arrays.IntegerArray(values.astype(np.int32), values == NO_CLUSTER)
+def records(table: pd.DataFrame) -> Any:
+    """Each line and its index as a JSON object, in which a blank is null."""
+    return loads(
+        table.reset_index().to_json(
+            orient="records", date_format="iso", double_precision=15, default_handler=str
+        )
+    )
 
 
 def _paths(outputs: Outputs) -> dict[str, str]:

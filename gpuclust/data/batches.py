@@ -101,7 +101,7 @@ class Batches:
         self.readers, self.n_columns, self.separator = readers, n_columns, separator
         self.weigh: Weigh | None = None
         self._sizes = None if lengths is None else [Size(length, length) for length in lengths]
-        self._preview: pd.DataFrame | None = None
+        self._preview: Batch | None = None
 
     def weighted(self, weigh: Weigh) -> Self:
         """The same rows, with the weights that `weigh` finds in each batch."""
@@ -180,8 +180,12 @@ class Batches:
 
     def preview(self) -> Any:
         """The table if it is in memory, else a bounded sample of its rows."""
+        return self.preview_batch().given
+
+    def preview_batch(self) -> Batch:
+        """The same, with its cells and weights."""
         if self._preview is None:
-            self._preview = self._rows_at(self._preview_positions())[0]
+            self._preview = Batch.of(*self._rows_at(self._preview_positions()), self.separator)
         return self._preview
 
     def run[Result](
@@ -225,8 +229,12 @@ class Batches:
         preview = self._preview_positions()
         both = np.union1d(positions, preview)
         rows, weights = self._rows_at(both)
-        self._preview, at = rows.iloc[both.searchsorted(preview)], both.searchsorted(positions)
-        return rows.iloc[at], None if weights is None else weights[at]
+        shown, typed = (
+            (rows.iloc[at], None if weights is None else weights[at])
+            for at in map(both.searchsorted, (preview, positions))
+        )
+        self._preview = Batch.of(*shown, self.separator)
+        return typed
 
     def _preview_positions(self) -> Positions:
         count = min(PREVIEW_ROWS, PREVIEW_CELLS // max(self.n_columns, 1))

@@ -69,8 +69,8 @@ class OneBatch(Batches):
         results = table.map(_deliver, self.xp, task, *table.backend.upload(host_arguments))
         return results[0] if len(results) == 1 else self.xp.concatenate(results)
 
-    def preview(self) -> Any:
-        return self.X
+    def preview_batch(self) -> Batch:
+        return self.batch
 
     def _sample(self, positions: Positions) -> tuple[Any, Array | None]:
         (_, table, weights), (size,) = self.batch, self.sizes

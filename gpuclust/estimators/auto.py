@@ -101,7 +101,7 @@ class PlainAuto(Clusterer):
         if not isinstance(self.init, str):  # given rows suit only the top of the sweep
             del arguments["init"]
         estimator = self._at_one_k[not model.measure.dissimilarity.mixed](k, **arguments)
-        return estimator._keep(replace(model, solution=levels[k].solution, choice=None))
+        return estimator._keep(model.at(k))
 
     def _takes(self, dissimilarity: Dissimilarity) -> bool:
         return not dissimilarity.shaped

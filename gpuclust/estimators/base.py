@@ -3,7 +3,7 @@
 import os
 import sys
 import warnings
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, fields, replace
 from functools import reduce
@@ -15,8 +15,8 @@ import pandas as pd
 
 from gpuclust.backends.arrays import Rows
 from gpuclust.backends.cupy.foreign import on_host, where_the_table_is
-from gpuclust.backends.partitions import Partitions
-from gpuclust.backends.selection import BACKENDS, Work, cpu_backend
+from gpuclust.backends.partitions import Partition, Partitions
+from gpuclust.backends.selection import BACKENDS, Work
 from gpuclust.core import scoring, tasks
 from gpuclust.core.dissimilarities import DISSIMILARITIES, Dissimilarity
 from gpuclust.core.likelihood import SURVEY_ROWS, Likelihood
@@ -30,14 +30,21 @@ from gpuclust.errors import GpuclustWarning, InputError
 from gpuclust.estimators import checks
 from gpuclust.estimators.docstrings import documented
 from gpuclust.estimators.scoring import candid_encoding
+from gpuclust.hashing import sample_positions
 from gpuclust.model.fitted import Model
+from gpuclust.model.measuring import find_questions, with_outcomes
 from gpuclust.progress import report, showing
+from gpuclust.table.frames import array_module
 from gpuclust.table.options import ColumnOptions
+from gpuclust.table.values import to_host
 
 if TYPE_CHECKING:
+    from gpuclust.report.comparison import Comparison
     from gpuclust.report.profile import Profile
 
 type ColumnList = str | int | Sequence[str | int] | None
+
+SIZED_ROWS = 8_192
 
 SKIPPING = ("frequency", "likelihood")  # to the published measures, a blank category is a level
 
@@ -73,6 +80,7 @@ class Clusterer:
     categorical: ColumnList = None
     ordinal: ColumnList | Mapping[Any, Sequence[Any]] = None
     ignore: ColumnList = None
+    outcome: ColumnList = None
     auto_ignore: bool = True
     column_weights: Mapping[Any, float] | Sequence[float] | None = None
     scale: str | None = "robust"
@@ -97,6 +105,8 @@ class Clusterer:
     cluster_centers_ = from_model(Model.centres)
     columns_ = from_model(lambda model: model.schema.describe())
     column_weights_ = from_model(Model.column_weights)
+    outcomes_ = from_model(Model.outcome_table)
+    cluster_names_ = from_model(lambda model: _profile(model).clusters["name"])
     gamma_ = from_model(lambda model: model.measure.gamma)
     inertia_ = from_model(lambda model: model.solution.inertia)
     n_iter_ = from_model(lambda model: model.solution.n_iter)
@@ -129,10 +139,17 @@ class Clusterer:
         with showing(self.progress):
             report("Reading the columns")
             batches, seed = batches_of(X, sample_weight), checks.seed(self.random_state)
-            encoded = batches.fit(self._column_options(seed), self.backend, self._admit, self._work)
-            model = self._solve(self._pose(encoded, seed))
+            options = self._column_options(seed)
+            encoded = batches.fit(options, self.backend, self._admit, self._work)
+            questions = find_questions(batches, encoded.schema, options)
+            model = replace(
+                self._solve(self._pose(encoded, seed)),
+                baseline=encoded.notes.histograms,
+                blank_rows=encoded.notes.blank_rows,
+            )
             report("Labelling the rows")
-            labels = batches.for_each_row(encoded.table, *_labelling(model))
+            labels = batches.for_each_row(encoded.table, *model.labelling())
+            model = with_outcomes(model, batches, questions, labels)
         self._keep(model, labels_=labels)
         warn(*encoded.notes.warnings(), *self._cautions())
         return self
@@ -156,7 +173,7 @@ class Clusterer:
         >>> model.predict({"plan": ["pro"], "age": [60]}).tolist()
         [1]
         """
-        return self._for_new_rows(X, *_labelling(self._fitted))
+        return self._for_new_rows(X, *self._fitted.labelling())
 
     @documented
     def predict_proba(self, X: Any) -> Any:
@@ -247,7 +264,9 @@ class Clusterer:
         >>> model.notes({"age": [30], "plan": ["gift"]})
         ["unseen categories favour no cluster: 1 in 'plan'"]
         """
-        return batches_of(X).encode(self._encoding).notes.warnings()
+        model, (_, table, notes) = self._fitted, batches_of(X).encode(self._encoding)
+        sizes = table.map(_count_labels, model.k, *table.backend.upload(model.labelling()))
+        return model.warnings(notes, sum(sizes))
 
     @documented
     @where_the_table_is
@@ -298,25 +317,21 @@ class Clusterer:
         >>> model.stability(X, n_resamples=3).tolist()
         [1.0, 1.0]
         """
-        from gpuclust.core.choosing.stability import cluster_stability
-
         checks.whole_number("n_resamples", n_resamples, 1)
         table, model, seed = self._encode(X, sample_weight), self._model, checks.seed(self.random_state)
         rows = draw_sample(table, sample_size(model.k), seed).on_host().rows
-        sample = Sample.of(cpu_backend(), rows, table.layout.level_counts)
-        measure = model.measure.on(sample.columns)
-        scores = cluster_stability(sample, measure, model.solution, n_resamples, seed)
-        return pd.Series(scores[model.order], name="stability").rename_axis("cluster")
+        return pd.Series(model.stability(rows, n_resamples, seed), name="stability").rename_axis("cluster")
 
     @documented
     @where_the_table_is
-    def profile(self, X: Any = None) -> "Profile":
+    def profile(self, X: Any = None, sample_weight: Any = None) -> "Profile":
         """Describe what sets each cluster apart.
 
         Parameters
         ----------
         X : table, optional
             The table of the fit. It adds quartiles, the ignored columns and a typical row.
+        $sample_weight
 
         Returns
         -------
@@ -328,9 +343,60 @@ class Clusterer:
         >>> model.profile(X).clusters["size"].tolist()
         [3, 2]
         """
-        from gpuclust.report.profile import build_profile
+        return _profile(self._fitted, X, sample_weight)
 
-        return build_profile(self, None if X is None else batches_of(X).preview())
+    @documented
+    def rename(self, names: Mapping[int, str | None] | Sequence[str | None]) -> Self:
+        """Give clusters your own names. They are saved, and shown in outputs, reports and plots.
+
+        Parameters
+        ----------
+        names : mapping from cluster to name, or one name for each cluster
+            Earlier names of other clusters stay. None takes a name away. `predict` still gives numbers.
+
+        Returns
+        -------
+        self
+
+        Examples
+        --------
+        $fitted
+        >>> model.rename({0: "Young", 1: "Retired"}).cluster_names_.tolist()
+        ['Young', 'Retired']
+        """
+        model = self._fitted
+        if not hasattr(names, "items") and (isinstance(names, str) or np.shape(names) != (model.k,)):  # type: ignore[arg-type]
+            raise InputError(f"names must map clusters to names, or hold one for each of {model.k} clusters")
+        vars(self)["_model"] = model.renamed(
+            dict(names.items() if hasattr(names, "items") else enumerate(names))
+        )
+        return self
+
+    @documented
+    def compare(self, old: Any, new: Any, id: Hashable | None = None) -> "Comparison":
+        """Find what has changed between two tables: the clusters' sizes, the columns, and who moved where.
+
+        Parameters
+        ----------
+        old, new : table
+            Of any type that `fit` takes, such as last month's customers and this month's.
+        id : column name, optional
+            The column that tells who is who in both tables. No value may repeat within a table.
+
+        Returns
+        -------
+        comparison : gpuclust.report.Comparison
+
+        Examples
+        --------
+        $fitted
+        >>> model.compare(X, {"age": [22, 60, 62], "plan": ["free", "pro", "pro"]}).sizes["new"].tolist()
+        [1, 2]
+        """
+        from gpuclust.report.comparison import compare_tables
+
+        with showing(self.progress), self._named_in_errors():
+            return compare_tables(self._fitted, old, new, id)
 
     @documented
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -458,7 +524,7 @@ class Clusterer:
         with self._named_in_errors():
             encoding = self._encoding
             _, table, notes = batches_of(X, sample_weight).encode(encoding)
-        warn(*notes.warnings())
+        warn(*self._fitted.warnings(notes))
         return table
 
     def _scores(self, X: Any, task: Callable[..., Any] = scoring.confidences_and_outliers) -> Any:
@@ -471,7 +537,10 @@ class Clusterer:
     ) -> Any:
         with self._named_in_errors():
             results, notes = batches_of(X).for_new_rows(encoding or self._encoding, task, *arguments)
-        warn(*notes.warnings())
+        if encoding is not None:  # it has other features than the baseline
+            notes = replace(notes, histograms=None)
+        counted = task is scoring.labels and notes.histograms is not None and notes.histograms.counted
+        warn(*self._fitted.warnings(notes, _sizes(results, self._fitted.k) if counted else None))
         return results
 
     @contextmanager
@@ -484,10 +553,21 @@ class Clusterer:
             raise
 
 
-def _labelling(model: Model) -> tuple[Any, ...]:
-    """The task that labels rows, and its arguments."""
-    no_level = sum(model.schema.level_counts) if model.schema.skips_blanks else None
-    return scoring.labels, model.costs(), model.numbering, no_level
+def _profile(model: Model, X: Any = None, sample_weight: Any = None) -> "Profile":
+    from gpuclust.report.profile import Profile
+
+    return Profile.of(model, X, sample_weight)
+
+
+def _sizes(labels: Any, k: int, most: int = SIZED_ROWS) -> Any:
+    """The clusters' sizes among evenly spread rows, which tell a shift as well as all would."""
+    xp = array_module(labels)
+    some = labels[xp.asarray(sample_positions(len(labels), most, 0))] if len(labels) > most else labels
+    return to_host(xp.bincount(some.astype(np.int32) + 1, minlength=k + 1))[1:]
+
+
+def _count_labels(part: Partition, k: int, task: Callable[..., Any], *arguments: Any) -> Any:
+    return _sizes(task(part, *arguments), k, len(part.rows))
 
 
 def warn(*messages: str) -> None:

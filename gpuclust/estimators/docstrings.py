@@ -31,6 +31,8 @@ _SHARED = {
             Cluster on these columns only. Here and below, a name may hold the wildcards * and ?.
         numeric, categorical, ignore : names or positions of columns, optional
             Overrule the kind that a column would get.
+        outcome : names or positions of columns, optional
+            Never clustered on, but measured in each cluster: see `outcomes_`.
         ordinal : names or positions of columns, or a mapping, optional
             Columns of ordered answers. A mapping gives each column's values, lowest first.
         auto_ignore : bool, default True, but False for KModes
@@ -70,6 +72,11 @@ _SHARED = {
             Its "kind", the "reason" for that, its "weight", and its "missing", "clipped" and "levels".
         column_weights_ : Series by column
             Its weight in the cost, 0 if it is ignored.
+        cluster_names_ : Series by cluster
+            The name that `rename` gave it, or else a few words on what sets it apart.
+        outcomes_ : DataFrame
+            By "outcome", "level" and "cluster": the "rows" that have a value; the "value", which is that
+            level's rate or else the mean; its 95% interval from "low" to "high"; "overall"; and "lift".
         gamma_ : float
             The weight of the categorical part of the cost.
         inertia_ : float

@@ -3,6 +3,7 @@
 import json
 import math
 import os
+import tokenize
 import zipfile
 import zlib
 from collections.abc import Iterator, Mapping
@@ -30,6 +31,7 @@ _DAMAGE = (
     LookupError,
     OSError,
     RuntimeError,
+    tokenize.TokenError,
     TypeError,
     ValueError,
     zipfile.BadZipFile,

@@ -1,18 +1,31 @@
 """All that a fit leaves behind to predict with. It lives on the host, whatever fitted it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from numbers import Integral
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from gpuclust.backends.arrays import Rows
+from gpuclust.backends.partitions import Partition
+from gpuclust.backends.selection import cpu_backend
 from gpuclust.backends.shapes import AnyCosts
+from gpuclust.core import scoring
 from gpuclust.core.choosing.search import Choice
+from gpuclust.core.choosing.stability import cluster_stability
 from gpuclust.core.lloyd import Solution
 from gpuclust.core.measure import Measure
+from gpuclust.core.sampling import Sample
+from gpuclust.core.statistics import Statistics
+from gpuclust.errors import InputError
+from gpuclust.model.drift import drift_warnings, size_change
+from gpuclust.model.outcomes import Outcome, outcome_table
+from gpuclust.table.encoding import Notes
+from gpuclust.table.histograms import Histograms
 from gpuclust.table.schema import Schema
 
 
@@ -30,6 +43,10 @@ class Model:
     n_rows, clipped_rows : how many rows it was fitted to, and in how many a far number was clipped.
     choice : the search for k, if there was one.
     estimator, arguments : the name of the public class that fits such a model, and what it was given.
+    blank_rows : how many of them had no value, and so no cluster.
+    names : the user's own, by public number.
+    outcomes : what was measured in the clusters, but had no part in making them.
+    baseline : how the rows of the fit were spread, which new rows are compared with.
     """
 
     schema: Schema
@@ -42,6 +59,10 @@ class Model:
     choice: Choice | None = None
     estimator: str = "KPrototypes"
     arguments: Mapping[str, Any] = field(default_factory=dict)
+    names: Mapping[int, str] = field(default_factory=dict)
+    outcomes: tuple[Outcome, ...] = ()
+    baseline: Histograms | None = None
+    blank_rows: int = 0
 
     @staticmethod
     def of(fitted: Any) -> "Model":
@@ -70,6 +91,59 @@ class Model:
         """The public number of each internal cluster."""
         return np.argsort(self.order).astype(np.int32)
 
+    @cached_property
+    def clusters(self) -> Statistics:
+        """Of the rows of the fit, in the public order."""
+        return self.solution.clusters[self.order]
+
+    def at(self, k: int) -> "Model":
+        """Another level of the search. Names and outcomes belong to the chosen one, and stay behind."""
+        return replace(self, solution=self.search.levels[k].solution, choice=None, names={}, outcomes=())
+
+    def renamed(self, names: Mapping[int, str | None]) -> "Model":
+        """With these names as well as the earlier ones. None takes a name away."""
+        own = dict(self.names)
+        for cluster, name in names.items():
+            if isinstance(cluster, bool) or not isinstance(cluster, Integral) or not 0 <= cluster < self.k:
+                raise InputError(f"there is no cluster {cluster!r}; they are numbered from 0 to {self.k - 1}")
+            if name is not None and not (isinstance(name, str) and name.strip()):
+                raise InputError(f"the name of cluster {cluster} must be some text, not {name!r}")
+            own[int(cluster)] = (name or "").strip()
+        own, owners = {cluster: name for cluster, name in sorted(own.items()) if name}, dict[str, int]()
+        for cluster, name in own.items():
+            if owners.setdefault(name, cluster) != cluster:
+                raise InputError(f"clusters {owners[name]} and {cluster} cannot both be named {name!r}")
+        return replace(self, names=own)
+
+    def labelling(self) -> tuple[Any, ...]:
+        """The task that gives rows their public numbers, and its arguments."""
+        no_level = sum(self.schema.level_counts) if self.schema.skips_blanks else None
+        return scoring.labels, self.costs(), self.numbering, no_level
+
+    def label(self, rows: Rows) -> NDArray[np.int32]:
+        """The public number of each host row's cluster."""
+        task, *arguments = self.labelling()
+        return np.asarray(task(Partition(cpu_backend(), rows), *arguments))
+
+    def stability(self, rows: Rows, n_resamples: int, seed: int) -> NDArray[np.float64]:
+        """How well each cluster comes back when these host rows are resampled."""
+        sample = Sample.of(cpu_backend(), rows, self.schema.level_counts)
+        scores = cluster_stability(sample, self.measure.on(sample.columns), self.solution, n_resamples, seed)
+        return scores[self.order]
+
+    def warnings(self, notes: Notes, sizes: NDArray[Any] | None = None) -> list[str]:
+        """What a user should hear of new rows. `sizes` are those that the clusters have among them."""
+        lines = notes.warnings() + drift_warnings(self.schema, self.baseline, notes)
+        fitted = self.clusters.weights
+        if sizes is not None and not (fitted % 1).any() and fitted.sum() == self.n_rows - self.blank_rows:
+            lines += filter(
+                None, [size_change(fitted, sizes, len(self.schema.features))[1]]
+            )  # rows had no weights
+        return lines
+
+    def outcome_table(self) -> pd.DataFrame:
+        return outcome_table(self.outcomes, self.order)
+
     def costs(self) -> AnyCosts:
         """To label rows with, in the internal order."""
         return self._costs
@@ -87,8 +161,11 @@ class Model:
         return self.measure.costs(self.solution.prototypes[self.order], own_units=True)
 
     def centres(self) -> pd.DataFrame:
+        """A cluster without values in a column has no centre there."""
         prototypes = self.solution.prototypes
-        return self.schema.decode(prototypes.means[self.order], self.measure.modes(prototypes)[self.order])
+        means = np.where(prototypes.present > 0, prototypes.means, np.nan)
+        modes = np.where(prototypes.votes > 0, self.measure.modes(prototypes), -1)
+        return self.schema.decode(means[self.order], modes[self.order])
 
     def column_weights(self) -> pd.Series:
         """Each input column's weight in the cost, 0 if it is ignored."""

@@ -7,6 +7,7 @@ needs a step in `migrations`.
 import math
 import os
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any, get_args
 
 import numpy as np
@@ -26,7 +27,9 @@ from gpuclust.core.statistics import Columns, Statistics
 from gpuclust.core.sweep import Level
 from gpuclust.model.archive import Archive, require, write_archive
 from gpuclust.model.fitted import Model
+from gpuclust.model.outcomes import Outcome
 from gpuclust.table.frames import as_table
+from gpuclust.table.histograms import BINS, Histograms
 from gpuclust.table.portable import from_portable, to_portable
 from gpuclust.table.schema import Schema
 
@@ -57,6 +60,13 @@ def save(model: Model, path: str | os.PathLike[str]) -> None:
         },
         "solutions": [_write_level(k, level) for k, level in levels.items()],
         "choice": None if choice is None else _write_choice(choice),
+        "blank_rows": int(model.blank_rows),
+        "names": sorted(model.names.items()),
+        "outcomes": [
+            {"column": to_portable(each.column), "level": each.level, "unit": each.unit}
+            for each in model.outcomes
+        ],
+        "baseline": model.baseline and {"rows": model.baseline.n_rows, "counted": model.baseline.counted},
     }
     arrays = _write_statistics([level.solution for level in levels.values()], measure.columns.layout)
     if measure.level_totals is not None:
@@ -65,6 +75,12 @@ def save(model: Model, path: str | os.PathLike[str]) -> None:
         sizes = {"plain_gamma": float(measure.plain_gamma), "row_weight": float(measure.row_weight)}
         document["measure"] |= {**sizes, "axes": len(measure.layout.axes)}
         arrays |= {"floors": measure.floors, "axes": measure.layout.axis_matrix.astype(np.float64)}
+    if model.outcomes:
+        arrays["outcomes"] = np.array(
+            [[each.weights, each.evidence, each.means, each.variances] for each in model.outcomes]
+        )
+    if model.baseline:
+        arrays |= {"baseline_values": model.baseline.values, "baseline_gaps": model.baseline.gaps}
     write_archive(path, document, arrays)
 
 
@@ -76,7 +92,7 @@ def read_model(archive: Archive) -> Model:
     levels = _read_levels(archive, measure.columns)
     searched = document["estimator"] == "AutoKPrototypes"
     choice = _read_choice(document["choice"], measure, levels) if searched else None
-    return Model(
+    model = Model(
         schema=schema,
         measure=measure,
         solution=levels[choice.k if choice else next(iter(levels))].solution,
@@ -87,7 +103,29 @@ def read_model(archive: Archive) -> Model:
         choice=choice,
         estimator=document["estimator"],
         arguments={name: _read_argument(value) for name, value in document["arguments"].items()},
+        baseline=_read_baseline(archive, schema),
+        blank_rows=_count(document["blank_rows"]),
     )
+    return replace(model, outcomes=_read_outcomes(archive, model.k)).renamed(dict(document["names"]))
+
+
+def _read_outcomes(archive: Archive, k: int) -> tuple[Outcome, ...]:
+    outcomes, entries = [], archive.document["outcomes"]
+    for entry, figures in zip(
+        entries, archive.array("outcomes", (len(entries), 4, k)) if entries else (), strict=True
+    ):
+        (prefix, suffix), level = map(str, entry["unit"]), entry["level"] and str(entry["level"])
+        outcomes.append(Outcome(from_portable(entry["column"]), level, (prefix, suffix), *figures))
+    return tuple(outcomes)
+
+
+def _read_baseline(archive: Archive, schema: Schema) -> Histograms | None:
+    if (entry := archive.document["baseline"]) is None:
+        return None
+    values = archive.array("baseline_values", (BINS * len(schema.numeric) + sum(schema.level_counts),))
+    gaps = archive.array("baseline_gaps", (2, len(schema.features)))
+    require(min(values.min(), gaps.min()) >= 0, "its baseline holds a negative number")
+    return Histograms(_count(entry["rows"]), _count(entry["counted"]), values, gaps)
 
 
 def _write_argument(name: str, value: Any, schema: Schema) -> Any:

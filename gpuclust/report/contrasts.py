@@ -1,24 +1,27 @@
 """One column at a time: how each cluster differs from the rest of the table."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple, Self
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
 from gpuclust.core.statistics import Statistics, ratio
+from gpuclust.model.outcomes import unit_of
 from gpuclust.report import text
-from gpuclust.table.schema import Column, Schema
-from gpuclust.table.values import Cells, as_objects, as_times, spell
-
-Floats: TypeAlias = NDArray[np.float64]
+from gpuclust.table.columns import Column
+from gpuclust.table.scaling import Scaler
+from gpuclust.table.schema import Schema
+from gpuclust.table.values import Cells, Floats, as_objects, as_times, spell
 
 LONG, SHORT = 80, 28  # characters of a column's name or a level, in a trait and in a cluster's name
 MOST, FEW = 2 / 3, 0.1  # the shares at which a cluster is said to have a level, and to lack it
+SPARSE = 0.5  # of a cluster's rows: a figure that rests on fewer says how few
 DISTORTED = 0.5  # standard deviations by which extreme values may move a mean before medians are quoted
 CLEARLY_RARER = 1.5  # times the effect of the most enriched level, for an absence to be the trait
+NO_VALUES = "no values"
 
 
 class Trait(NamedTuple):
@@ -42,85 +45,176 @@ class Trait(NamedTuple):
     defining: bool
 
 
-def name_of(column: Column) -> str:
-    name = column.name
-    return f"column {name}" if isinstance(name, int) else text.printable(str(name).strip()) or "(unnamed)"
+def name_of(column: Column, longest: int = 10_000) -> str:
+    return text.column_name(column.name, longest)
 
 
-def show_level(level: Any) -> str:
-    return text.printable(spell(level)) or "missing"
+def title_of(column: Column) -> Hashable:
+    """An input column's name, or that of the category which it and other one-hot columns spell."""
+    return column.features[0].name if len(column.features) == 1 else column.name
+
+
+def show_level(level: Any, longest: int = LONG) -> str:
+    return text.shortened(text.printable(spell(level)) or "left blank", longest)
 
 
 @dataclass(frozen=True)
-class NumberContrast:
-    """A numeric, date or ordinal column. Arrays have a line for each cluster, then one for the table.
+class Contrast:
+    """An encoded column. Arrays but `effects` have a line for each cluster, then one for the table.
 
     Attributes
     ----------
-    present : the weight of the cells that hold a value.
-    scaled, sd : the means and the table's standard deviation, as the model saw them.
-    means, quartiles : in the column's own units (days for dates, ranks for ordinals). Quartiles need rows.
+    source : the input column, which may be encoded as several.
+    sizes, present : the weight of the rows, and of those that have a value.
     """
 
     column: Column
+    source: Column
     used: bool
+    sizes: Floats
     present: Floats
-    scaled: Floats
-    sd: float
-    means: Floats
-    quartiles: Floats
+
+    @property
+    def statistic(self) -> str:
+        """What `cell` shows."""
+        raise NotImplementedError
 
     @cached_property
     def effects(self) -> Floats:
-        """(k,)"""
+        raise NotImplementedError
+
+    @cached_property
+    def cell_effects(self) -> Floats:
+        """The effect of what `cell` shows."""
+        return self.effects
+
+    @cached_property
+    def sparse(self) -> NDArray[np.bool_]:
+        return self.present < SPARSE * self.sizes
+
+    def trait(self, cluster: int, longest: int = LONG) -> Trait:
+        trait = self._trait(cluster, longest)
+        if self.sparse[cluster]:
+            return trait._replace(evidence=f"{trait.evidence}; {self._few(cluster)}", defining=False)
+        return trait
+
+    def cell(self, line: int) -> tuple[str, str]:
+        """For a table: the value, and a remark."""
+        if not self.present[line]:
+            return NO_VALUES, ""
+        value, remark = self._cell(line)
+        return value, self._few(line) if self.sparse[line] else remark
+
+    def typed(self, cells: Cells, rows: NDArray[np.intp]) -> list[Any]:
+        """A few cells as numbers, dates or levels."""
+        raise NotImplementedError
+
+    def plainly(self, cluster: int) -> str:
+        """What the cluster has, for telling apart clusters with the same traits."""
+        raise NotImplementedError
+
+    def versus(self) -> str:
+        """What the first cluster has, and what the second has."""
+        raise NotImplementedError
+
+    def distance(self, clusters: list[int]) -> float:
+        """How well `plainly` tells these clusters apart."""
+        raise NotImplementedError
+
+    def _trait(self, cluster: int, longest: int) -> Trait:
+        raise NotImplementedError
+
+    def _cell(self, line: int) -> tuple[str, str]:
+        raise NotImplementedError
+
+    def _few(self, line: int) -> str:
+        return f"from {text.amount(self.present[line])} of {text.counted(self.sizes[line], 'row')}"
+
+
+@dataclass(frozen=True)
+class NumberContrast(Contrast):
+    """A numeric, date or ordinal column.
+
+    Attributes
+    ----------
+    scaled, sd : the means and the table's standard deviation, as the model saw them.
+    means : in the column's own units (days for dates, ranks for ordinals).
+    distorted : whether a few extreme values, such as a typing slip, make the true means misleading.
+    values, labels : some rows' true values, and their clusters.
+    """
+
+    scaled: Floats
+    sd: float
+    means: Floats
+    distorted: bool = False
+    values: Floats | None = None
+    labels: NDArray[np.int32] | None = None
+
+    @cached_property
+    def effects(self) -> Floats:
         present, whole = self.present[:-1], self.present[-1]
         gaps = (self.scaled[:-1] - self.scaled[-1]) * (present > 0)
         return np.asarray(ratio(np, gaps * whole, (whole - present) * self.sd))
 
-    @property
-    def cell_effects(self) -> Floats:
-        """(k,): the effect of what `cell` shows."""
-        return self.effects
+    @cached_property
+    def quartiles(self) -> Floats:
+        quartiles = np.full((len(self.means), 3), np.nan)
+        if self.values is not None and self.labels is not None and len(self.values):
+            for line, rows in [*members_of(self.labels).items(), (-1, np.arange(len(self.values)))]:
+                ordered, at = np.sort(self.values[rows]), (len(rows) - 1) * np.array([0.25, 0.5, 0.75])
+                quartiles[line] = ordered[np.floor(at).astype(int)] / 2 + ordered[np.ceil(at).astype(int)] / 2
+        return quartiles
 
     @cached_property
-    def by_median(self) -> bool:
-        """Whether a few extreme values, such as a typing slip, make the true means misleading."""
-        shifts = np.abs(self.means - self.decode(self.scaled))
-        return bool((shifts > DISTORTED * self.spread).any() and len(set(self.quartiles[:, 1].tolist())) > 1)
+    def statistic(self) -> str:
+        if self.distorted and len(set(self.quartiles[:, 1].tolist())) > 1:
+            return "median"
+        # The mean of a straightened column, bent back, lies nearer its median than its average.
+        return "typical" if self.values is None and self._scaler.knee else "average"
 
-    @property
+    @cached_property
     def quoted(self) -> Floats:
-        return self.quartiles[:, 1] if self.by_median else self.means
+        medians = self.quartiles[:, 1] if self.statistic == "median" else self.means
+        return np.where(np.isnan(medians), self.means, medians)
 
-    @property
+    @cached_property
     def spread(self) -> float:
-        assert self.column.scaler is not None
-        return min(self.sd * self.column.scaler.spread, 1e308)
+        low, high = self._scaler.decode(self.scaled[-1] + self.sd * np.array([-0.5, 0.5])).tolist()
+        return float(min(high - low, 1e308))
 
-    def decode(self, scaled: Floats) -> Floats:
-        assert self.column.scaler is not None
-        return self.column.scaler.decode(scaled)
-
-    def measured(self, cells: Cells, members: list[NDArray[np.intp]]) -> "NumberContrast":
-        """With quartiles of these rows, and with what clipping took from their means put back.
+    def measured(
+        self, cells: Cells, encoded: NDArray[Any], labels: NDArray[np.int32], weights: Floats | None
+    ) -> Self:
+        """With what clipping and straightening took from the means put back, going by these rows.
 
         So a sample only estimates the part of a mean that the model does not already know exactly.
         """
-        assert self.column.scaler is not None
         numbers = self.column.numbers(cells)
-        values = np.where(numbers.present(), numbers.values, np.nan).astype(np.float64)
-        means, quartiles = self.means.copy(), self.quartiles.copy()
-        with np.errstate(over="ignore", invalid="ignore"):
-            limits = self.decode(np.array([self.column.scaler.low, self.column.scaler.high]))
-            for line, group in enumerate([*(values[rows] for rows in members), values]):
-                if len(group := np.sort(group[~np.isnan(group)])):
-                    means[line] += (group - group.clip(*limits)).mean()
-                    at = (len(group) - 1) * np.array([0.25, 0.5, 0.75])
-                    quartiles[line] = group[np.floor(at).astype(int)] / 2 + group[np.ceil(at).astype(int)] / 2
-        return replace(self, means=means, quartiles=quartiles)
+        known = np.flatnonzero(numbers.present() & (labels >= 0))
+        values, encoded, labels = numbers.values[known].astype(np.float64), encoded[known], labels[known]
+        weights = np.ones(len(known)) if weights is None else weights[known]
 
-    def values_at(self, cells: Cells, rows: NDArray[np.intp]) -> list[Any]:
-        """A few cells, typed."""
+        def totals(of: Floats) -> Floats:
+            sums = np.bincount(labels, of, len(self.means) - 1)
+            return np.append(sums, sums.sum())
+
+        present, decode = totals(weights), self._scaler.decode
+        with np.errstate(over="ignore", invalid="ignore"):
+            true = ratio(np, totals(weights * values), present)
+            means = self.means + np.where(
+                present > 0, true - decode(ratio(np, totals(weights * encoded), present)), 0
+            )
+            distorted = False
+            if self.column.clipped:
+                limited = values.clip(*decode(np.array([self._scaler.low, self._scaler.high])))
+                distorted = bool(
+                    (
+                        np.abs(true - ratio(np, totals(weights * limited), present)) > DISTORTED * self.spread
+                    ).any()
+                )
+        return replace(self, means=means, distorted=distorted, values=values, labels=labels)
+
+    def typed(self, cells: Cells, rows: NDArray[np.intp]) -> list[Any]:
         numbers = self.column.numbers(cells).take(rows)
         if self.column.kind != "numeric":
             return self.in_own_type(np.where(numbers.present(), numbers.values, np.nan))
@@ -131,60 +225,70 @@ class NumberContrast:
         """Numbers, timestamps, or the nearest level of an ordinal."""
         column = self.column
         if column.levels is not None:
-            return column.levels.decode(np.nan_to_num(np.rint(values), nan=-1).astype(int).tolist())
+            ranks = np.rint(values).clip(0, len(column.levels) - 1)
+            return column.levels.decode(np.nan_to_num(ranks, nan=-1).astype(int).tolist())
         if column.kind == "date" and column.format is not None:
             return list(as_times(np.rint(values * 86_400) / 86_400, "date", column.format.zone))
         return list(values.tolist())
 
     def show(self, value: float) -> str:
-        if self.column.kind == "numeric" or np.isnan(value):
-            in_seconds = self.column.format is not None and self.column.format.form == "duration"
-            return text.number(value, self.spread) + (" s" if in_seconds and not np.isnan(value) else "")
+        if np.isnan(value):
+            return NO_VALUES
+        if self.column.kind == "numeric":
+            return text.with_unit(text.number(value, self.spread), *self.unit)
         (own,) = self.in_own_type(np.array([value]))
         if self.column.kind == "ordinal":
             return show_level(own)
         return str(own.strftime("%b %Y" if self.spread > 180 else "%d %b %Y" + " %H:%M" * (self.spread < 3)))
 
-    def trait(self, cluster: int, longest: int = LONG) -> Trait:
-        effect, name = float(self.effects[cluster]), text.shortened(name_of(self.column), longest)
-        if self.column.kind == "date":
-            label = f"{name}: {'later' if effect > 0 else 'earlier'}"
-        else:
-            label = f"{'high' if effect > 0 else 'low'} {name}"
-        quoted = self.quoted[[cluster, -1]]
-        value, overall = map(self.show, quoted)
-        evidence = f"{'median' if self.by_median else 'average'} {value} vs {overall} overall"
-        own, own_overall = self.in_own_type(quoted)
-        return Trait(None, own, own_overall, effect, label, evidence, defining=True)
-
-    def cell(self, line: int) -> tuple[str, str]:
-        """For a table: the value, and a remark."""
-        return self.show(self.quoted[line]), ""
-
     def plainly(self, cluster: int) -> str:
-        """The cluster's value, for telling apart clusters that have the same traits."""
-        return f"{text.shortened(name_of(self.column), SHORT)} near {self.show(self.quoted[cluster])}"
+        where = f"near {self.show(self.quoted[cluster])}" if self.present[cluster] else "left blank"
+        return f"{name_of(self.column, SHORT)} {where}"
 
     def distance(self, clusters: list[int]) -> float:
         return float(np.ptp(self.scaled[clusters]) / self.sd) if self.sd else 0.0
 
+    def versus(self) -> str:
+        return " vs ".join(map(self.show, self.quoted[:2]))
+
+    @property
+    def unit(self) -> tuple[str, str]:
+        return unit_of(self.column.format)
+
+    @property
+    def _scaler(self) -> Scaler:
+        assert self.column.scaler is not None
+        return self.column.scaler
+
+    def _trait(self, cluster: int, longest: int) -> Trait:
+        effect, name = float(self.effects[cluster]), name_of(self.column, longest)
+        if self.column.kind == "date":
+            label = f"{name}: {'later' if effect > 0 else 'earlier'}"
+        else:
+            label = f"{'high' if effect > 0 else 'low'} {name}"
+        value, overall = quoted = self.quoted[[cluster, -1]]
+        evidence = f"{self.statistic} {self.show(value)} vs {self.show(overall)} overall"
+        own, own_overall = self.in_own_type(quoted)
+        return Trait(None, own, own_overall, effect, label, evidence, defining=True)
+
+    def _cell(self, line: int) -> tuple[str, str]:
+        return self.show(self.quoted[line]), ""
+
 
 @dataclass(frozen=True)
-class LevelContrast:
-    """A categorical column. `counts` has a line for each cluster, then one for the table."""
+class LevelContrast(Contrast):
+    """A categorical column, with the weight at each of its levels."""
 
-    column: Column
-    used: bool
     counts: Floats
+
+    @property
+    def statistic(self) -> str:
+        return "most common"
 
     @property
     def labels(self) -> tuple[Any, ...]:
         assert self.column.levels is not None
         return self.column.levels.labels
-
-    @cached_property
-    def present(self) -> Floats:
-        return np.asarray(self.counts.sum(axis=1))
 
     @cached_property
     def shares(self) -> Floats:
@@ -200,10 +304,12 @@ class LevelContrast:
 
     @cached_property
     def telling(self) -> NDArray[np.intp]:
-        """(k,): the level that says most of each cluster."""
-        effects = self.level_effects
-        absent = -effects.min(axis=1) > CLEARLY_RARER * effects.max(axis=1)
-        return np.asarray(np.where(absent, effects.argmin(axis=1), effects.argmax(axis=1)))
+        """(k,): the level that says most of each cluster. What it has is clearer than what it lacks."""
+        effects, clusters = self.level_effects, np.arange(len(self.counts) - 1)
+        had, lacked = effects.argmax(axis=1), effects.argmin(axis=1)
+        lacks = (self.shares[clusters, lacked] <= FEW) & (self.shares[clusters, had] < MOST)
+        lacks &= -effects[clusters, lacked] > CLEARLY_RARER * effects[clusters, had]
+        return np.where(lacks, lacked, had)
 
     @cached_property
     def effects(self) -> Floats:
@@ -217,82 +323,83 @@ class LevelContrast:
         unusual = (own != modes[-1]) | (self.shares[clusters, own] >= 2 * self.shares[-1, own])
         return np.asarray(self.level_effects[clusters, own].clip(min=0) * unusual)
 
-    def values_at(self, cells: Cells, rows: NDArray[np.intp]) -> list[Any]:
+    def typed(self, cells: Cells, rows: NDArray[np.intp]) -> list[Any]:
         assert self.column.levels is not None
         levels = self.column.levels
         return levels.decode(levels.find(cells.labels.values)[cells.labels.codes[rows]])
 
-    def trait(self, cluster: int, longest: int = LONG) -> Trait:
-        level, effect = int(self.telling[cluster]), float(self.effects[cluster])
-        share, overall = self.shares[[cluster, -1], level].tolist()
-        if effect >= 0:
-            defining, otherwise = share >= MOST, "more often "
-            label = self._phrase(level, "" if defining else otherwise, longest)
-        else:
-            defining, otherwise = share <= FEW, "less often "
-            label = self._phrase(level, ("rarely " if share else "not ") if defining else otherwise, longest)
-        having = " have it," if effect < 0 else ""  # "not free (0%)" would read as if all were free
-        evidence = f"{text.percent(share)}{having} vs {text.percent(overall)} overall"
-        return Trait(self.labels[level], share, overall, effect, label, evidence, defining)
-
-    def cell(self, line: int) -> tuple[str, str]:
-        level = int(self.shares[line].argmax())
-        if not self.present[line]:
-            return "missing", ""
-        return text.shortened(show_level(self.labels[level]), 20), text.percent(self.shares[line, level])
-
     def plainly(self, cluster: int) -> str:
         level = int(self.shares[cluster].argmax())
+        if not self.present[cluster]:
+            return f"{name_of(self.column, SHORT)} left blank"
         return self._phrase(level, "" if self.shares[cluster, level] >= MOST else "often ", SHORT)
 
     def distance(self, clusters: list[int]) -> float:
         shares = self.shares[clusters]
         return 2 * float(np.ptp(shares, axis=0).max()) if np.ptp(shares.argmax(axis=1)) else 0.0
 
+    def versus(self) -> str:
+        first, second = self.shares[:2].argmax(axis=1).tolist()
+        if first != second and self.shares[[0, 1], [first, second]].min() >= 0.5:
+            return " vs ".join(show_level(self.labels[at], SHORT) for at in (first, second))
+        level = int(np.abs(self.shares[0] - self.shares[1]).argmax())
+        shares = " vs ".join(map(text.percent, self.shares[:2, level]))
+        return f"{show_level(self.labels[level], SHORT)} in {shares}"
+
+    def _trait(self, cluster: int, longest: int) -> Trait:
+        level, effect, shares = int(self.telling[cluster]), float(self.effects[cluster]), self.shares[cluster]
+        share, overall = self.shares[[cluster, -1], level].tolist()
+        evidence = f"{text.percent(share)} vs {text.percent(overall)} overall"
+        if effect >= 0:
+            defining = share >= MOST
+            label = self._phrase(level, "" if defining else "more often ", longest)
+        else:
+            defining, commonest = True, np.argsort(-shares, kind="stable")[:2]
+            if shares[commonest].sum() >= 1 - FEW and level not in commonest:
+                either = " or ".join(show_level(self.labels[at], longest) for at in commonest)
+                label = f"{name_of(self.column, longest)}: {either}"
+            else:
+                label = self._phrase(level, "other than ", longest)
+            evidence = f"{show_level(self.labels[level], SHORT)} in {evidence}"
+        blank = self.labels[level] is None  # says how the form was filled in, not who filled it in
+        return Trait(self.labels[level], share, overall, effect, label, evidence, defining and not blank)
+
+    def _cell(self, line: int) -> tuple[str, str]:
+        level = int(self.shares[line].argmax())
+        return show_level(self.labels[level], 20), f"{text.percent(self.shares[line, level])} of rows"
+
     def _phrase(self, level: int, qualifier: str, longest: int) -> str:
-        name, value = name_of(self.column), show_level(self.labels[level])
-        return f"{text.shortened(name, longest)}: {qualifier}{text.shortened(value, longest)}"
+        name = name_of(self.column, longest)
+        if self.labels[level] is None:
+            return f"{name} filled in" if qualifier == "other than " else f"{name} {qualifier}left blank"
+        return f"{name}: {qualifier}{show_level(self.labels[level], longest)}"
 
 
-Contrast: TypeAlias = NumberContrast | LevelContrast
+def members_of(labels: NDArray[np.int32]) -> dict[int, NDArray[np.intp]]:
+    """The positions of the rows of each cluster that has any."""
+    counts = np.bincount(labels + 1)
+    order = np.argsort((labels + 1).astype(np.min_scalar_type(len(counts))), kind="stable")  # a radix sort
+    groups = np.split(order, counts.cumsum()[:-1])[1:]
+    return {cluster: positions for cluster, positions in enumerate(groups) if len(positions)}
 
 
-def find_contrasts(schema: Schema, clusters: Statistics, used: bool) -> list[Contrast]:
-    """A contrast for each column that `schema` uses, numbers first."""
+def find_contrasts(schema: Schema, clusters: Statistics, used: bool = True) -> list[Contrast]:
+    """A contrast for each encoded column, numbers first."""
     whole = clusters.total()
     lines = Statistics(np.concatenate([clusters.values, whole.values]), clusters.columns)
-    sds = np.sqrt(ratio(np, whole.numeric_scatter, whole.present))[0]
-    unknown = np.full((lines.k, 3), np.nan)
+    sds = np.sqrt(ratio(np, whole.numeric_scatter, whole.present))[0].tolist()
+    sources = {feature.name: column for column in schema.used for feature in column.features}
     contrasts: list[Contrast] = []
     for column, present, scaled, sd in zip(schema.numeric, lines.present.T, lines.means.T, sds, strict=True):
         assert column.scaler is not None
         means = np.where(present > 0, column.scaler.decode(scaled), np.nan)
-        contrasts.append(NumberContrast(column, used, present, scaled, float(sd), means, unknown))
+        contrasts.append(
+            NumberContrast(column, sources[column.name], used, lines.weights, present, scaled, sd, means)
+        )
     starts = clusters.columns.layout.level_starts
     for column, start, stop in zip(schema.categorical, starts, starts[1:], strict=False):
-        contrasts.append(LevelContrast(column, used, lines.counts[:, start:stop]))
+        counts = lines.counts[:, start:stop]
+        contrasts.append(
+            LevelContrast(column, sources[column.name], used, lines.weights, counts.sum(axis=1), counts)
+        )
     return contrasts
-
-
-def numbers_frame(contrasts: list[Contrast]) -> pd.DataFrame:
-    lines = []
-    for each in contrasts:
-        if isinstance(each, NumberContrast):
-            means, *quartiles = map(each.in_own_type, (each.means, *each.quartiles.T))
-            lines += [
-                (at, each.column.name, each.used, means[at], means[-1], *(q[at] for q in quartiles), effect)
-                for at, effect in enumerate(each.effects.tolist())
-            ]
-    fields = ["cluster", "column", "used", "mean", "overall", "q1", "median", "q3", "effect"]
-    return pd.DataFrame(lines, columns=fields)
-
-
-def categories_frame(contrasts: list[Contrast]) -> pd.DataFrame:
-    lines = []
-    for each in contrasts:
-        if isinstance(each, LevelContrast):
-            lines += [
-                (at, each.column.name, each.used, each.labels[level], *each.shares[[at, -1], level].tolist())
-                for at, level in np.argwhere(each.counts[:-1] > 0).tolist()
-            ]
-    return pd.DataFrame(lines, columns=["cluster", "column", "used", "level", "share", "overall"])

@@ -1,20 +1,21 @@
-"""The traits that set each cluster apart, and a short name made of them."""
+"""The traits that set each cluster apart, and a short description made of them."""
 
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable
-from typing import TypeAlias
 
 import numpy as np
 
-from gpuclust.report.contrasts import SHORT, Contrast, Floats, Trait
+from gpuclust.report.contrasts import SHORT, Contrast, NumberContrast, Trait
+from gpuclust.table.values import Floats
 
 LEAST_EFFECT = 0.3
-LEAST_Z = 3.5  # standard errors; a column that made no cluster must also be told from chance
+LEAST_Z = 3.5  # standard errors; an ignored column, or one with few values, must also be told from chance
 MOST_TRAITS = {True: 5, False: 3}  # of used and of ignored columns
 LONGEST_NAME = 52  # characters, beyond which a name does without its second trait
 MINOR = 0.4  # a trait below this share of the strongest stays out of the name
+MOST_ADDITIONS = 3  # to the names of clusters that would share one
 
-Traits: TypeAlias = list[tuple[Contrast, Trait]]
+type Traits = list[tuple[Contrast, Trait]]
 
 
 def find_traits(contrasts: list[Contrast], k: int) -> list[Traits]:
@@ -22,29 +23,39 @@ def find_traits(contrasts: list[Contrast], k: int) -> list[Traits]:
     traits: list[Traits] = [[] for _ in range(k)]
     for used, most in MOST_TRAITS.items():
         if group := [each for each in contrasts if each.used == used]:
-            strengths = np.array([_strengths(each) for each in group]).T
-            for cluster, line in enumerate(strengths):
-                strongest = np.argsort(-line, kind="stable")[:most]
-                traits[cluster] += [(group[at], group[at].trait(cluster)) for at in strongest if line[at]]
+            for cluster, line in enumerate(np.array([_strengths(each) for each in group]).T):
+                order = np.argsort(-line, kind="stable")[: np.count_nonzero(line)]
+                strongest = varied((group[at] for at in order), most)
+                traits[cluster] += [(each, each.trait(cluster)) for each in strongest]
     return traits
 
 
+def varied(contrasts: Iterable[Contrast], most: int) -> list[Contrast]:
+    """The first few, with at most two numbers of a vector, which would crowd out all other columns."""
+    chosen, numbers = [], Counter[Hashable]()
+    for each in contrasts:
+        numbers[each.source.name] += isinstance(each, NumberContrast)
+        if numbers[each.source.name] <= 2:
+            chosen.append(each)
+        if len(chosen) >= most:
+            break
+    return chosen
+
+
 def _strengths(contrast: Contrast) -> Floats:
-    strengths = np.abs(contrast.effects)
-    clear = strengths >= LEAST_EFFECT
-    if not contrast.used:
-        own, whole = contrast.present[:-1], contrast.present[-1]
-        clear &= strengths**2 * own * (whole - own) >= LEAST_Z**2 * whole
-    return np.asarray(strengths * clear)
+    strengths, own, whole = np.abs(contrast.effects), contrast.present[:-1], contrast.present[-1]
+    beyond_chance = strengths**2 * own * (whole - own) >= LEAST_Z**2 * whole
+    trusted = beyond_chance | (contrast.used & ~contrast.sparse[:-1])
+    return np.asarray(strengths * (strengths >= LEAST_EFFECT) * trusted)
 
 
-def name_clusters(traits: list[Traits], contrasts: list[Contrast]) -> list[str]:
-    """A different name for each cluster, from the columns that made them."""
+def describe_clusters(traits: list[Traits], contrasts: list[Contrast]) -> list[str]:
+    """A few words on each cluster, no two alike, from the columns that made them."""
     if len(traits) == 1:
         return ["all rows"]
     parts = [_first_parts(cluster, own) for cluster, own in enumerate(traits)]
     used = [each for each in contrasts if each.used]
-    for _ in range(2):
+    for _ in range(MOST_ADDITIONS):
         for namesakes in _clashes(map(_spelled, parts)):
             # Say what each has in the column in which they differ most.
             telling = max(used, key=lambda each: each.distance(namesakes))

@@ -21,6 +21,11 @@ def shortened(text: str, most: int) -> str:
     return f"{text[: most - end - 1]}…{text[-end:]}"
 
 
+def column_name(name: object, most: int = 10_000) -> str:
+    words = f"column {name}" if isinstance(name, int) else printable(str(name).strip())
+    return shortened(words or "(unnamed)", most)
+
+
 def counted(count: float, noun: str) -> str:
     return f"{amount(count)} {noun}{'' if count == 1 else 's'}"
 
@@ -37,11 +42,16 @@ def percent(share: float) -> str:
     return ">99%" if 0.995 <= share < 1 - 1e-9 else f"{abs(share):.0%}"
 
 
+def last_place(spread: float) -> int:
+    """The power of ten of the last digit that matters among values that lie about `spread` apart."""
+    return math.floor(math.log10(spread or 1) - 1.3)
+
+
 def number(value: float, spread: float) -> str:
     """A value with the digits that matter among others that lie about `spread` apart."""
     if not math.isfinite(value):
         return "missing"
-    place = math.floor(math.log10(spread or abs(value) or 1) - 1.3)
+    place = last_place(spread or abs(value))
     if abs(value) >= 1e15 or place < -8:
         digits = math.floor(math.log10(abs(value) or 1)) - place + 1
         return f"{value:.{min(max(digits, 3), 17)}g}"
@@ -54,3 +64,15 @@ def number(value: float, spread: float) -> str:
 
 def joined(parts: Sequence[str]) -> str:
     return " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))
+
+
+def with_unit(digits: str, prefix: str, suffix: str) -> str:
+    """A minus goes before a currency sign."""
+    sign = "-" * digits.startswith("-")
+    return printable(f"{sign}{prefix}{digits.removeprefix('-')}{suffix}")
+
+
+def aligned(lines: Sequence[Sequence[str]], sides: str) -> list[str]:
+    """A table whose columns are set left (<) or right (>)."""
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    return ["  ".join(map("{:{}{}}".format, line, sides, widths)).rstrip() for line in lines]

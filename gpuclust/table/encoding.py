@@ -1,6 +1,5 @@
 """Filling `Rows` from a table's columns, and the notes on what that met. Notes on batches add up."""
 
-import math
 import operator
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -30,9 +29,6 @@ type Ready = Callable[[slice, Array, Array], None]  # is given the numbers and c
 
 CONVENTION_ROWS = 256
 
-DRIFT_CELLS = 20  # fewer say nothing of a mean or a spread
-DRIFT_SHIFT = 2.0  # training sds
-DRIFT_SPREAD = (1 / 50, 3.0)  # ratios to the training sd
 FAR_RANGES = 3.0  # a value is far when it lies this many training ranges outside that range
 FAR_SHARE = 0.01
 
@@ -45,7 +41,6 @@ class Counts(NamedTuple):
     missing : includes the infinite and the unreadable.
     measured : the numbers that were compared with training; none in a fit.
     far : those that lie far outside the training range.
-    shift, square : their sum and sum of squares, in training sds from the training mean.
     """
 
     missing: int = 0
@@ -55,23 +50,6 @@ class Counts(NamedTuple):
     clipped: int = 0
     measured: int = 0
     far: int = 0
-    shift: float = 0.0
-    square: float = 0.0
-
-    def drift(self) -> str | None:
-        """How the numbers differ from those of training, if they clearly do."""
-        if self.far > FAR_SHARE * self.measured:
-            return f"{self.far:,} of {self.measured:,} values lie far outside the training range"
-        if self.measured < DRIFT_CELLS:
-            return None
-        mean = self.shift / self.measured
-        sd = math.sqrt(max(0.0, self.square / self.measured - mean * mean))
-        if abs(mean) > DRIFT_SHIFT:
-            return f"its mean is {abs(mean):.1f} standard deviations {'higher' if mean > 0 else 'lower'}"
-        # Equal values are a filter, not a change of units. A rare tail makes a spread jump by chance.
-        if 1e-6 < sd < DRIFT_SPREAD[0] or (sd > DRIFT_SPREAD[1] and self.measured > 50 * DRIFT_CELLS):
-            return f"its spread is {sd:.2g} times that of training"
-        return None
 
 
 @dataclass(frozen=True)
@@ -104,8 +82,12 @@ class Notes:
 
     @property
     def drifted(self) -> dict[Hashable, str]:
-        """How each column that has drifted differs from training."""
-        return {name: how for name, counts in self.columns.items() if (how := counts.drift())}
+        """The columns with more than a few numbers far outside the training range, and how many."""
+        return {
+            name: f"{counts.far:,} of {counts.measured:,} values lie far outside the training range"
+            for name, counts in self.columns.items()
+            if counts.far > FAR_SHARE * counts.measured
+        }
 
     def warnings(self) -> list[str]:
         """One line for each kind of trouble."""
@@ -121,9 +103,6 @@ class Notes:
                 )
         if self.blank_rows:
             lines.append(f"rows with no value in any used column get no cluster: {self.blank_rows:,}")
-        if drifted := self.drifted:
-            columns = _joined([f"{name!r} ({how})" for name, how in drifted.items()])
-            lines.append(f"columns have drifted since training: {columns}")
         return lines
 
     def _counted(self, what: str) -> dict[Hashable, int]:
@@ -259,18 +238,14 @@ def _parameters(scaler: Scaler, offset: int) -> tuple[float, ...]:
 
 
 def _number_counts(feature: Column, sums: list[float], unreadable: int, compared: int) -> Counts:
-    (missing, infinite, clipped, far), (total, squares) = map(int, sums[:4]), sums[4:]
+    missing, infinite, clipped, far = map(int, sums[:4])
     trouble = {"unseen" if feature.kind == "ordinal" else "unreadable": unreadable}
-    counts, scaler, cells = (
-        Counts(missing, infinite, clipped=clipped, **trouble),
-        feature.scaler,
-        compared - missing,
+    counts = Counts(missing, infinite, clipped=clipped, **trouble)
+    return (
+        counts._replace(measured=compared - missing, far=far)
+        if compared and feature.scaler and feature.scaler.sd
+        else counts
     )
-    if not compared or scaler is None or not scaler.sd:
-        return counts
-    shift = (total - cells * scaler.mean) / scaler.sd
-    square = (squares - 2 * scaler.mean * total + cells * scaler.mean**2) / scaler.sd**2
-    return counts._replace(measured=cells, far=far, shift=shift, square=square)
 
 
 def _lookups(

@@ -17,9 +17,10 @@ def test_a_saved_model_labels_the_training_rows_as_the_fit_did(gpuclust, custome
 def test_predict_reports_what_is_new_and_names_what_is_absent(gpuclust, customers):
     gpuclust("cluster customers.csv --model m.gpuclust -q")
     customers.assign(plan="gold", income=customers["income"] * 1000).to_csv("new.csv", index=False)
-    unseen, drifted = gpuclust("predict m.gpuclust new.csv --json").err.splitlines()
+    unseen, drifted, shifted = gpuclust("predict m.gpuclust new.csv --json").err.splitlines()
     assert "300 in 'plan'" in unseen
     assert "'income'" in drifted
+    assert "shifted between clusters" in shifted
     customers.drop(columns="age").to_csv("new.csv", index=False)
     ran = gpuclust("predict m.gpuclust new.csv")
     assert (ran.status, ran.out) == (2, "")

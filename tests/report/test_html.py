@@ -9,6 +9,8 @@ import pytest
 
 from gpuclust import AutoKPrototypes, KModes, KPrototypes, load
 from gpuclust.cli import run
+from gpuclust.datasets import make_customer_months
+from gpuclust.errors import InputError
 from gpuclust.report import write_report
 
 QUIET_BROWSER = [
@@ -85,7 +87,7 @@ def test_it_states_the_findings_and_names_no_person(customers, path):
     for expected in ("Our customers", "4 clusters in 600 rows", customers.model.reason_, "churned: left"):
         assert expected in words
     assert all(name in words for name in customers.profile.clusters["name"])
-    assert "customer_id mostly distinct text" in words
+    assert f"customer_id {customers.model.columns_['reason']['customer_id']}" in words
     assert "example.com" not in words
     assert not any(identifier in words for identifier in customers.X["customer_id"])
 
@@ -166,3 +168,27 @@ def test_each_uci_file_gets_a_report(uci_dir, path, capsys):
         assert run(["cluster", str(file), "--ignore", "class", "--report", str(path)]) == 0
         assert "class (as asked)" in capsys.readouterr().out
         assert f"Clusters in {file.name}" in words_of(path)
+
+
+def test_it_shows_outcomes_own_names_stability_and_other_answers(path, page):
+    table = make_customer_months(600)[0]
+    model = AutoKPrototypes(outcome="churned").fit(table).rename({1: "<b>Students"})
+    write_report(path, model, X=table)
+    page.goto(path.as_uri())
+    line = model.outcomes_.loc[1]
+    cells = page.locator(".outcome tbody tr").nth(1).inner_text().split()
+    assert " ".join(cells).startswith(
+        f"1 <b>Students {line['value']:.1%} {line['low']:.1%} to {line['high']:.1%} {line['lift']:.2f}"
+    )
+    assert page.locator("article .tag.stable").count() == 4
+    assert "4 chosen" in page.locator(".answers").inner_text()
+    assert "churned an outcome" in words_of(path)
+
+
+def test_stability_may_be_given_or_left_out(customers, path):
+    write_report(path, *customers, stability=[0.9, 0.7, 0.3, 1])
+    assert all(words in words_of(path) for words in ("stable 0.90", "doubtful 0.70", "unstable 0.30"))
+    write_report(path, *customers, stability=False)
+    assert "Stability" not in words_of(path)
+    with pytest.raises(InputError, match="2 scores for 4 clusters"):
+        write_report(path, *customers, stability=[1, 1])

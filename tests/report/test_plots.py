@@ -1,15 +1,14 @@
+import copy
 import io
 
 import numpy as np
-import pandas as pd
 import pytest
 from matplotlib.figure import Figure
 from scipy.spatial.distance import pdist
 
 from gpuclust import KPrototypes
 from gpuclust.errors import InputError
-from gpuclust.report import plot_evidence, plot_map, plot_merges, plot_profiles
-from gpuclust.report.variation import find_merges
+from gpuclust.report import plot_evidence, plot_map, plot_merges, plot_profiles, plot_splits
 
 
 @pytest.fixture
@@ -22,12 +21,6 @@ def test_evidence_is_the_path_with_the_chosen_k_marked(customers, ax):
     curve, rule, _ = ax.lines
     np.testing.assert_array_equal(curve.get_xydata(), customers.model.path_["silhouette"].reset_index())
     assert rule.get_xdata()[0] == 4
-
-
-def test_explained_variation_is_what_the_clusters_take_off_the_inertia(customers, ax):
-    inertia = customers.model.path_["inertia"]
-    curve = plot_evidence(customers.model, "explained", ax=ax).lines[0]
-    assert curve.get_ydata() == pytest.approx((1 - inertia / inertia[1]).to_numpy(), abs=2e-3)
 
 
 def test_a_plot_without_its_data_says_what_is_missing(customers, ax):
@@ -47,12 +40,14 @@ def test_profiles_have_a_cell_for_each_cluster_and_leading_column(customers, ax)
     ].tolist()
 
 
-def test_the_map_of_two_columns_keeps_their_distances(ax):
+def test_the_map_of_two_columns_keeps_their_standardized_distances(ax):
     X = np.random.default_rng(0).normal(size=(60, 2)) * [1, 5]
     model = KPrototypes(3, scale=None).fit(X)
     plot_map(model, X, ax=ax)
     for cluster, marks in enumerate(ax.collections):
-        assert pdist(marks.get_offsets()) == pytest.approx(pdist(X[model.labels_ == cluster]), abs=1e-4)
+        assert pdist(marks.get_offsets()) == pytest.approx(
+            pdist((X / X.std(axis=0))[model.labels_ == cluster]), abs=1e-4
+        )
     assert "shows 100%" in ax.get_xlabel()
 
 
@@ -62,13 +57,6 @@ def test_each_of_40_clusters_has_its_own_look_and_an_unhidden_number(wide, ax):
     assert len(looks) == len(ax.texts) == 40
     spots = np.array([label.xy for label in ax.texts])
     assert pdist(spots).min() > 0.04 * np.ptp(spots[:, 1])
-
-
-def test_the_most_alike_clusters_merge_first():
-    model = KPrototypes(4, scale=None).fit(pd.DataFrame({"x": [0, 1, 10, 13] * 3}))
-    places = model.cluster_centers_["x"].round().tolist()
-    merges = [(k, sorted(places[at] for at in one + other)) for k, one, other in find_merges(model._model)]
-    assert merges == [(3, [0, 1]), (2, [10, 13]), (1, [0, 1, 10, 13])]
 
 
 @pytest.mark.parametrize("case", ["single", "marked_up"], indirect=True)
@@ -89,3 +77,26 @@ def test_without_axes_it_makes_a_figure(customers):
     figure = plot_evidence(customers.model).figure
     assert pyplot.gcf() is figure
     pyplot.close(figure)
+
+
+def test_the_explained_curve_passes_through_the_profiles_figure(customers, ax):
+    curve = dict(plot_evidence(customers.model, "explained", ax=ax).lines[0].get_xydata())
+    assert (curve[1], curve[4]) == (0, customers.profile.explained)
+
+
+def test_splits_have_a_bar_for_each_cluster_of_each_answer(customers, ax):
+    plot_splits(customers.model, customers.profile, ax=ax)
+    assert [len(bars) for bars in ax.containers] == customers.profile.alternatives.index.tolist()
+    assert [bar.get_height() for bar in ax.containers[2]] == pytest.approx(
+        customers.profile.clusters["share"].tolist()
+    )
+
+
+def test_own_names_are_drawn_even_with_an_earlier_profile(customers):
+    model = copy.copy(customers.model).rename({1: "$5 or $\\oops"})
+    merges, rows = Figure().subplots(2)
+    plot_merges(model, customers.profile, ax=merges)
+    plot_map(model, customers.profile, ax=rows)
+    assert "$5 or $\\oops  (1)" in [label.get_text() for label in merges.get_yticklabels()]
+    assert rows.get_legend().get_texts()[1].get_text() == "1: $5 or $\\oops"
+    rows.figure.savefig(io.BytesIO(), format="svg")

@@ -27,7 +27,8 @@ def test_it_gives_k_the_verdict_its_reason_the_clusters_and_what_was_ignored(cus
     words = " ".join(summary(customers).split())
     assert words.startswith(f"4 clusters in 600 rows: distinct groups {model.reason_}")
     assert (f"Runner-up: {model.runner_up_} cluster" in words) == (model.runner_up_ is not None)
-    assert "customer_id (mostly distinct text) churned, email (as asked)" in words
+    assert f"customer_id ({model.columns_['reason']['customer_id'][:20]}" in words
+    assert "churned, email (as asked)" in words
     for cluster, name, size, share in profile.clusters.itertuples():
         assert f"{cluster} {size} {share:.0%} {name}" in words
 

@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 
 from gpuclust.errors import InputError
+from gpuclust.model.drift import drift_warnings
 from tests.table.helpers import as_text, assert_same_rows, fit, mixed_frame, through_json
 
 
@@ -76,8 +77,8 @@ def test_a_column_in_other_units_is_named(frame, scale, factor, n_rows):
     schema, new = fit(frame, scale=scale).schema, mixed_frame(seed=1).dropna()[:n_rows]
     assert schema.encode(new).notes.warnings() == []
     rows, notes = schema.encode(new.assign(income=new.income * factor))
-    assert list(notes.drifted) == ["income"]
-    assert "'income'" in notes.warnings()[0]
+    (line,) = drift_warnings(schema, fit(frame, scale=scale).notes.histograms, notes)
+    assert line.startswith("columns have drifted since training: 'income'")
     assert np.isfinite(rows.numbers**2).all()
 
 

@@ -14,6 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gpuclust.files.numerals import NO_VALUE
+from gpuclust.table.devices import DeviceLabels
 from gpuclust.table.formats import STRAY_SHARE, Format
 from gpuclust.table.identifiers import words_of
 from gpuclust.table.values import Cells, Floats, Labels, Numbers, index_dtype, spell, spell_all
@@ -148,7 +149,8 @@ class OneHot(Derivation):
             codes[marked] = xp.where(codes[marked] == count, code, count + 1)
             blank |= states < 0
         codes[blank & (codes == count)] = -1
-        return Labels(codes, [*self.labels, self.NONE, self.SEVERAL], xp=xp)
+        values = [*self.labels, self.NONE, self.SEVERAL]
+        return Labels(codes, values) if xp is np else DeviceLabels(xp, codes, values)
 
     def combine(self, parts: Sequence["OneHot"], values: Sequence[Any]) -> list[list[int]]:
         return [[int(value == label) for value in values[0]] for label in self.labels]

@@ -31,12 +31,14 @@ class DeviceNumbers(Numbers):
 class DeviceLabels(Labels):
     """The host reads the different cells as it would any others. Their codes are then the rows'."""
 
-    def __init__(self, xp: Any, column: Array) -> None:
+    def __init__(self, xp: Any, column: Array, values: list[Any] | None = None) -> None:
+        """Given `values`, the column holds positions in that list, or -1."""
         self.distinct, self._n_rows = Distinct(xp, column), len(column)
         if not self.distinct.complete:
             raise InputError(f"a column has more different values than the limit of {MAX_LEVELS:,} levels")
         each = self.distinct.values
-        self._of_distinct = Numbers(each.astype(np.float64) if each.dtype == np.float16 else each).labels
+        each = each.astype(np.float64) if each.dtype == np.float16 else each
+        self._of_distinct = Numbers(each).labels if values is None else Labels(each, values)
         super().__init__(values=self._of_distinct.values, xp=xp)
 
     def __len__(self) -> int:

@@ -21,9 +21,7 @@ SEPARATORS = (",", ";", "\t", "|")
 _ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252", "cp932")
 # Offered these, chardet garbles many a Western table. So they are for text with whole words beyond ASCII.
 _OTHER_SCRIPTS = ("euc_jp", "gb18030", "big5", "cp949", "cp1251", "cp1253", "cp1255", "cp1256", "cp874")
-_FOREIGN_WORD = re.compile(
-    rb"([\x81-\x9f\xa1-\xff])(?!\1)([\x81-\x9f\xa1-\xff])(?!\2)[\x81-\x9f\xa1-\xff]{2}"
-)
+_LETTERS = re.compile(rb"(?:([\x81-\x9f\xa1-\xff])(?!\1))+")  # a run of them; "£££" is no word
 _SAMPLE_BYTES = 2**14
 _SCAN_BYTES = 2**18
 _SAMPLE_CHARACTERS, _LONGEST_SAMPLE = 2**13, 2**18
@@ -162,9 +160,14 @@ def _detect_encoding(source: ByteSource, sample: bytes) -> str:
     import chardet
 
     pages: tuple[str, ...] = _ENCODINGS
-    if b"\0" not in sample and not sample.isascii() and _FOREIGN_WORD.search(sample):
-        # Digits and ASCII names would drown what the words say.
-        pages, sample = (*pages, *_OTHER_SCRIPTS), b" ".join(_words(sample)) + b" "
+    words = (
+        [] if sample.isascii() else [word for word in re.split(rb'[\s,;"]+', sample) if not word.isascii()]
+    )
+    if b"\0" not in sample and _are_foreign(set(words)):
+        pages, sample = (
+            (*pages, *_OTHER_SCRIPTS),
+            b" ".join([*words, b""]),
+        )  # digits would drown what they say
     found = chardet.detect(sample, include_encodings=pages, no_match_encoding=None)["encoding"]
     if found is None:
         raise InputError(
@@ -172,7 +175,7 @@ def _detect_encoding(source: ByteSource, sample: bytes) -> str:
             Argument("encoding"),
             ".",
         )
-    if not _codec(found).startswith("utf") and (words := _words(sample)):
+    if not _codec(found).startswith("utf") and words:
         word = max(words, key=lambda word: sum(byte > 127 for byte in word[:8])).decode(found, "replace")
         guess = f"{source.name} does not say its encoding, and was read as {found}, which gives {word[:20]!r}"
         warnings.warn(
@@ -181,9 +184,10 @@ def _detect_encoding(source: ByteSource, sample: bytes) -> str:
     return found
 
 
-def _words(sample: bytes) -> list[bytes]:
-    """Those that are not ASCII."""
-    return [word for word in re.split(rb'[\s,;"]+', sample) if not word.isascii()]
+def _are_foreign(words: set[bytes]) -> bool:
+    """Whether many have three letters beyond ASCII in a row, and one has four, as Western words do not."""
+    runs = [max((len(run[0]) for run in _LETTERS.finditer(word)), default=0) for word in words]
+    return sum(run > 2 for run in runs) > max(1, len(runs) / 3) and max(runs) > 3
 
 
 def _codec(encoding: str) -> str:

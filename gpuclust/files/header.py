@@ -1,5 +1,6 @@
 """Which of the first rows of a sheet or text file name the columns, and what the names are."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -12,6 +13,7 @@ from gpuclust.errors import Argument, InputError
 from gpuclust.files.numerals import NO_VALUE, is_number
 
 _HEAD_ROWS = 200
+_DIGITS = re.compile(r"\d[\d.,]*")
 _HEADER_ROW = Argument("header_row")
 _IMPORT_TAG = ('{"ImportId"', "{'ImportId'")  # starts each cell of the last header row of Qualtrics
 _FILLERS = ("Response", "Open-Ended Response")  # what SurveyMonkey puts below a question without parts
@@ -237,7 +239,15 @@ class _Head:
         row = self.rows[at]
         if cells := [cell for column in self.numeric if _has_value(cell := row.cell(column))]:
             return at + 1 < len(self.rows) and self.numbers.issuperset(cells) and not _are_series(cells)
-        return sum(self._recurs(at, column) for column in range(len(row.cells))) > row.filled / 2
+        alike = (
+            self._recurs(at, column) or self._fits(row.cell(column), column) for column in range(self.width)
+        )
+        return sum(alike) > row.filled / 2
+
+    def _fits(self, cell: str, column: int) -> bool:
+        """Whether a cell differs from most of its column only in its digits, as "36.1 kg" or a date may."""
+        shape, cells = _DIGITS.sub("0", cell), self.columns[column]
+        return "0" in shape and sum(_DIGITS.sub("0", other) == shape for other in cells) > len(cells) / 2
 
 
 def _has_value(cell: str) -> bool:

@@ -31,10 +31,14 @@ _SIGNS = re.compile(r"[-+\N{MINUS SIGN}\N{EN DASH}()]")
 
 
 class Cell(NamedTuple):
-    """Text, a truth value or a number, and its number format. Dates are numbers of days."""
+    """Text, a truth value or a number, and its number format. Dates are numbers of days.
+
+    A cell with a `fill`, even an empty one, also wraps its text.
+    """
 
     value: str | float | bool
     format: str | None = None
+    fill: str | None = None
 
 
 def sheet_cells(column: pd.Series, spelling: Spelling | None) -> list[Cell | None]:
@@ -126,7 +130,8 @@ def _numbers(text: pa.Array, counts: NDArray[np.intp], spelling: Spelling) -> di
     shape_of, ends_in_zero = np.asarray(shapes.indices), _matches(text, "0$")
     units = np.array([style.unit for style in styles], object)[shape_of]
     usual = pd.Series(counts[exact & (units != "")]).groupby(units[exact & (units != "")]).sum()
-    exact &= (units == "") | (units == (usual.idxmax() if len(usual) else ""))
+    unit = usual.idxmax() if len(usual) else ""
+    exact &= (units == unit) | ((units == "") & ("%" not in unit))  # a percentage is stored as a share
     found = {}
     for at in np.flatnonzero(exact).tolist():
         style, value = styles[shape_of[at]], values[at]

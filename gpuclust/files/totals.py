@@ -1,8 +1,8 @@
 """Rows that add up other rows, as spreadsheets have them.
 
 Such a row shows up to three signs: a word like "Total", gaps in columns that are otherwise full, and numbers
-that are the sums of the rows next to it. The sums and one more sign make it certain. The other two without
-the sums leave a doubt.
+that are the sums of the rows next to it. The sums and one more sign make it certain, and in the last row
+several sums do. The other two signs without the sums leave a doubt.
 """
 
 from typing import NamedTuple
@@ -14,10 +14,11 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from gpuclust.files.batches import as_text
-from gpuclust.files.numerals import Numerals
+from gpuclust.files.numerals import Numerals, holds_no_value, split_units
 
 HEAD_ROWS, TAIL_ROWS = 2000, 20  # a table that has totals shows one among these
 LABEL_COLUMNS = 4  # and names it this far to the left
+TRIED_ROWS = 20  # suspects that show whether the rest are worth the sums
 FEW_ROWS = 3  # among so few, 1 + 2 = 3 is chance
 SUM_TOLERANCE, MEAN_TOLERANCE = 1e-3, 2e-2  # for cells that were rounded when they were saved
 
@@ -44,7 +45,7 @@ def find_totals(frame: pd.DataFrame, *, is_first: bool = True, is_last: bool = T
     at_end = (
         is_last
         and len(frame) > 1
-        and (_labelled(tail, _ANY_LABEL).any() or (tail.iloc[-1].isna().any() and _ends_large(tail)))
+        and (_ends_large(tail) or 0 < _labelled(tail, _PLAIN_LABEL).sum() <= FEW_ROWS)
     )
     if not at_end and not (_labelled(head, _ANY_LABEL).any() and any(_judge(head, False))):
         return Totals([], [])
@@ -56,10 +57,11 @@ def find_totals(frame: pd.DataFrame, *, is_first: bool = True, is_last: bool = T
 
 
 def _judge(frame: pd.DataFrame, is_last: bool) -> Totals:
-    gaps, at_end = frame.isna().to_numpy(), is_last & (np.arange(len(frame)) == len(frame) - 1)
-    labelled, plain = _labelled(frame, _ANY_LABEL), _labelled(frame, _PLAIN_LABEL)
-    values = np.column_stack([_numbers(column) for _, column in frame.items()])
+    columns = [as_text(column).combine_chunks().fill_null("") for _, column in frame.items()]
+    gaps, values = (np.column_stack(list(map(read, columns))) for read in (holds_no_value, _numbers))
     values = values[:, np.isfinite(values).sum(axis=0) > (~gaps).sum(axis=0) / 2]
+    labelled, plain = _labelled(frame, _ANY_LABEL), _labelled(frame, _PLAIN_LABEL)
+    at_end = is_last & (np.arange(len(frame)) == len(frame) - 1)
     alike = gaps.any(axis=1) & (gaps <= gaps[-1]).all(axis=1)  # as subtotals without a word are to the total
     alike &= is_last and alike.mean() < 0.5
 
@@ -69,7 +71,7 @@ def _judge(frame: pd.DataFrame, is_last: bool) -> Totals:
 
     # The widest circle of suspects of which most add up. In any other they are data and match by chance,
     # as where "total" is a category.
-    for suspects in (plain | alike, labelled, plain):
+    for suspects in (plain | alike | (labelled & at_end), labelled, plain):
         certain, doubtful = judged(suspects)
         if certain[~at_end].sum() * 2 > suspects[~at_end].sum():
             break
@@ -91,7 +93,11 @@ def _adding_up(
     certain = np.zeros(len(values), np.bool_)
     for at, row in enumerate(rows):
         own = np.isfinite(values[row])
-        if not values[row, own].any() or not (labelled[row] or gapped[row]):
+        if at == TRIED_ROWS and certain.sum() * 2 < at:
+            break
+        if not values[row, own].any() or not (
+            labelled[row] or gapped[row] or (at_end[row] and own.sum() > 1)
+        ):
             continue
         near = np.r_[max(at - HEAD_ROWS // 10, 0) : min(at + 2, len(rows)), -2, -1]
         sizes = (counts[at] - counts[near])[:, own]
@@ -99,13 +105,14 @@ def _adding_up(
         cells, sizes = values[row, own], abs(sizes)
         is_sum = (abs(spans - cells) <= SUM_TOLERANCE * abs(cells)) & (sizes > 0)
         is_mean = (abs(spans - cells * sizes) <= MEAN_TOLERANCE * abs(cells * sizes)) & (sizes > FEW_ROWS)
-        many, both = sizes.max(axis=1) > FEW_ROWS, labelled[row] and gapped[row]
-        telling = many | (labelled[row] and (both or len(cells) > 1 or at_end[row]))
-        # Beside a sum, other cells may be anything if the row is labelled: counts, rates or medians.
-        some = (is_sum & (cells != 0) & (sizes > FEW_ROWS)).any(axis=1) & (
-            labelled[row] | (is_sum | is_mean).all(axis=1)
-        )
-        certain[row] = (some | (telling & is_sum.all(axis=1)) | (both & is_mean.all(axis=1))).any()
+        is_long, has_both = sizes.max(axis=1) > FEW_ROWS, labelled[row] and gapped[row]
+        has_sum = is_long & (is_sum & (cells != 0)).any(axis=1)
+        if labelled[row]:  # then the cells beside a sum may be anything: counts, rates or medians
+            telling = has_both or len(cells) > 1 or at_end[row]
+            fits = has_sum | (telling & is_sum.all(axis=1)) | (has_both & is_mean.all(axis=1))
+        else:
+            fits = has_sum & (is_sum | (gapped[row] & is_mean)).all(axis=1)
+        certain[row] = fits.any()
     return certain
 
 
@@ -120,13 +127,16 @@ def _labelled(frame: pd.DataFrame, pattern: str) -> Mask:
 
 def _ends_large(tail: pd.DataFrame) -> bool:
     """A quick test: whether most numbers of the last row stand well above those before them."""
-    values = _numbers(pd.Series(tail.to_numpy(object).ravel())).reshape(tail.shape)
+    cells = pa.array(["" if pd.isna(cell) is True else str(cell) for cell in tail.to_numpy(object).flat])
+    values = _numbers(cells).reshape(tail.shape)
     sizes = np.nan_to_num(abs(values[:, np.isfinite(values[-1])]))
-    return sizes.size > 0 and bool((sizes[-1] > 2 * np.median(sizes[:-1], axis=0)).mean() >= 0.5)
+    usual = np.sort(sizes[:-1], axis=0)[len(tail) * 2 // 3 - 1]
+    return sizes.size > 0 and bool((sizes[-1] > min(len(tail) - 1, TAIL_ROWS) / 4 * usual).mean() >= 0.5)
 
 
-def _numbers(column: pd.Series) -> NDArray[np.float64]:
-    numerals = Numerals(as_text(column).combine_chunks().fill_null(""))
+def _numbers(text: pa.Array) -> NDArray[np.float64]:
+    number, unit, _ = split_units(text)
+    numerals = Numerals(pc.if_else(pc.match_substring_regex(unit, r"^[\pL°]").fill_null(False), number, text))
     marks = numerals.marks()
     values, absent = numerals.parse(marks.proven or marks.likely or ".")[:2]
     return np.asarray(values if absent is None else np.where(absent, np.nan, values), np.float64)

@@ -1,8 +1,9 @@
 """Writing an Excel workbook, a row at a time. Text is never taken for a formula, a link or markup."""
 
 import io
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
+from itertools import chain, islice
 from typing import IO, Any
 
 import pandas as pd
@@ -17,8 +18,10 @@ from gpuclust.files.sheet_cells import Cell, sheet_cells
 _CELL_CHARACTERS = 32_767
 _CHUNK_ROWS = 2**16  # that are Python objects at a time
 _MEASURED_ROWS = 200  # that set the columns' widths
-_NARROWEST, _WIDEST = 8, 60
+_NARROWEST, _WIDEST, _FILTER_WIDTH = 8, 60, 3
 _HEADER_FILL = "#E7EAEE"
+
+type Row = Sequence[Cell | None]
 
 
 def write_xlsx(file: IO[bytes], output: Output) -> None:
@@ -29,9 +32,13 @@ def write_xlsx(file: IO[bytes], output: Output) -> None:
         )
         workbook.set_properties({"keywords": WORKBOOK_MARK})
         try:
-            _write_rows(_SheetWriter(workbook, ROWS_SHEET), output)
+            frames = iter(output.frames)
+            first = next(frames)
+            _SheetWriter(workbook, ROWS_SHEET).write(
+                output.header(first), _rows(output, chain([first], frames))
+            )
             for sheet in output.sheets:
-                _write_sheet(_SheetWriter(workbook, sheet.name), sheet)
+                _SheetWriter(workbook, sheet.name).write([list(map(str, sheet.cells))], _styled_rows(sheet))
             workbook.close()
         except FileCreateError as error:
             raise error.args[0] from None
@@ -41,36 +48,36 @@ def write_xlsx(file: IO[bytes], output: Output) -> None:
     file.write(packed.getbuffer())
 
 
-def _write_rows(writer: "_SheetWriter", output: Output) -> None:
+def _rows(output: Output, frames: Iterable[pd.DataFrame]) -> Iterator[Row]:
     origin = output.origin
     guessed = Spelling(trusts_point=origin.separator != ";") if origin.format == "text" else None
-    for number, frame in enumerate(output.frames):
-        if number == 0:
-            writer.start(output.header(frame), frame)
+    for frame in frames:
         for start in range(0, len(frame), _CHUNK_ROWS):
             chunk = frame[start : start + _CHUNK_ROWS].items()
-            for row in zip(
-                *(sheet_cells(cells, output.spellings.get(name, guessed)) for name, cells in chunk),
-                strict=True,
-            ):
-                writer.append(row)
-    writer.finish()
+            columns = [sheet_cells(cells, output.spellings.get(name, guessed)) for name, cells in chunk]
+            yield from zip(*columns, strict=True)
 
 
-def _write_sheet(writer: "_SheetWriter", sheet: Sheet) -> None:
-    writer.start([list(map(str, sheet.cells.columns))], sheet.cells)
-    rows = zip(*(sheet_cells(cells, None) for _, cells in sheet.cells.items()), strict=True)
+def _styled_rows(sheet: Sheet) -> Iterator[Row]:
     blank = pd.DataFrame(index=sheet.cells.index, columns=sheet.cells.columns)
-    formats, fills = (
+    looks = [
         (blank if each is None else each).to_numpy(object, na_value=None)
         for each in (sheet.formats, sheet.fills)
-    )
-    for row, codes, colours in zip(rows, formats, fills, strict=True):
-        cells = [
-            cell and Cell(cell.value, code or cell.format) for cell, code in zip(row, codes, strict=True)
+    ]
+    rows = zip(*(sheet_cells(cells, None) for _, cells in sheet.cells.items()), strict=True)
+    for row in zip(rows, *looks, strict=True):
+        yield [
+            cell and Cell(cell.value, code or cell.format, fill or "")
+            for cell, code, fill in zip(*row, strict=True)
         ]
-        writer.append(cells, colours)
-    writer.finish()
+
+
+def _width(cell: Cell) -> int:
+    """About the characters that it shows. In too narrow a column Excel shows ####."""
+    if isinstance(cell.value, str):
+        return len(cell.value)
+    code = cell.format or "0.00"
+    return len(code) + (0 if "yy" in code else len(f"{cell.value:,.0f}"))
 
 
 class _Exact(float):
@@ -85,41 +92,35 @@ class _SheetWriter:
 
     def __init__(self, workbook: xlsxwriter.Workbook, name: str) -> None:
         self._sheet, self._row = workbook.add_worksheet(name), 0
-        self._style = cache(
-            lambda **looks: workbook.add_format({key: value for key, value in looks.items() if value})
-        )
-        self._number_style = cache(lambda code: self._style(num_format=code))
+        self._header_style = workbook.add_format({"bold": True, "bg_color": _HEADER_FILL})
 
-    def start(self, header: Sequence[Sequence[str]], frame: pd.DataFrame) -> None:
-        self._header_rows, self._n_columns = len(header), frame.shape[1]
+        @cache
+        def style(code: str | None, fill: str | None) -> Any:
+            looks = {"num_format": code, "bg_color": fill, "text_wrap": fill is not None}
+            return workbook.add_format({name: value for name, value in looks.items() if value})
+
+        self._style = style
+
+    def write(self, header: Sequence[Sequence[str]], rows: Iterator[Row]) -> None:
         self._sheet.freeze_panes(len(header), 0)
-        for column, (_, cells) in enumerate(frame[:_MEASURED_ROWS].items()):
-            shown = (
-                f"{cell.value:,.2f}"
-                if isinstance(cell.value, float) and not cell.format
-                else max(str(cell.value), cell.format or "", key=len)
-                for cell in sheet_cells(cells, None)
-                if cell
-            )
-            width = max([_NARROWEST, min(len(header[0][column]), _WIDEST // 2) + 2, *map(len, shown)])
-            self._sheet.set_column(
-                column, column, min(width + 3, _WIDEST)
-            )  # too narrow, and Excel shows ####
-        for names in header:
+        first = list(islice(rows, _MEASURED_ROWS))
+        for column, name in enumerate(header[0]):
+            widths = [_width(cell) for row in first if (cell := row[column])]
+            width = max(_NARROWEST, min(len(name), _WIDEST // 2) + _FILTER_WIDTH, *widths)
+            self._sheet.set_column(column, column, min(width + 2, _WIDEST))
+        for self._row, names in enumerate(header):
             for column, name in enumerate(names):
-                self._write_text(column, name, self._style(bold=True, bg_color=_HEADER_FILL))
-            self._row += 1
+                self._write_text(column, name, self._header_style)
+        for self._row, row in enumerate(chain(first, rows), len(header)):
+            self._write_row(row)
+        self._sheet.autofilter(len(header) - 1, 0, self._row, len(header[0]) - 1)
 
-    def append(self, cells: Iterable[Cell | None], fills: Sequence[str | None] | None = None) -> None:
-        """With `fills`, long text is wrapped too."""
-        for column, cell in enumerate(cells):
+    def _write_row(self, row: Row) -> None:
+        for column, cell in enumerate(row):
             if cell is None:
                 continue
-            value, code = cell
-            if fills is None:
-                style = code and self._number_style(code)
-            else:
-                style = self._style(num_format=code, bg_color=fills[column], text_wrap=True, valign="top")
+            value, code, fill = cell
+            style = None if code is fill is None else self._style(code, fill)
             if isinstance(value, str):
                 self._write_text(column, value, style)
             elif isinstance(value, bool):
@@ -128,10 +129,6 @@ class _SheetWriter:
                 self._sheet.write_number(
                     self._row, column, value if value.is_integer() else _Exact(value), style
                 )
-        self._row += 1
-
-    def finish(self) -> None:
-        self._sheet.autofilter(self._header_rows - 1, 0, self._row - 1, self._n_columns - 1)
 
     def _write_text(self, column: int, text: str, style: Any) -> None:
         if len(text) > _CELL_CHARACTERS:

@@ -43,6 +43,8 @@ def test_a_workbook_holds_what_the_fit_read_and_is_labelled_alike(gpuclust, cust
         share=[f"{n % 40}.5%" for n in range(len(customers))],
         joined=customers["joined"].dt.strftime("%d/%m/%Y"),
         left=customers["joined"].dt.strftime("%d.%m.%Y"),
+        weight=[f"{50 + n % 31}.5 kg" for n in range(len(customers))],
+        reach=[f"{1 + n % 29}.2k" for n in range(len(customers))],
         code=[f"{n % 7:03}" for n in range(len(customers))],
     ).to_csv("t.csv", index=False)
     assert gpuclust("cluster t.csv --k 4 --ignore left --decimal . -o out.xlsx --model m -q").status == 0
@@ -54,6 +56,11 @@ def test_a_workbook_holds_what_the_fit_read_and_is_labelled_alike(gpuclust, cust
         '#,##0" €"',
     )
     assert (first["share"].value, first["code"].value) == (0.005, "000")
+    assert (first["weight"].value, first["weight"].number_format, first["reach"].value) == (
+        50.5,
+        '0.0" kg"',
+        "1.2k",
+    )
     assert first["joined"].value == first["left"].value == customers["joined"][0]
     assert gpuclust("predict m out.xlsx -o again.csv -q") == (0, "", "")
     again = pd.read_csv("again.csv")

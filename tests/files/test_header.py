@@ -175,7 +175,7 @@ def test_an_odd_first_row_of_data_is_no_header(file, first):
     assert cells(read_table(file(saved(rows)))) == rows
 
 
-@pytest.mark.parametrize("cell", ["${}.29", "{},5 €", "{}%", "({}.50)", "1,00{}.5"])
+@pytest.mark.parametrize("cell", ["${}.29", "{},5 €", "{}%", "({}.50)", "1,00{}.5", "{}.1 kg", "2024-01-1{}"])
 def test_a_first_row_of_numbers_in_any_spelling_is_not_taken_for_names(file, cell):
     path = file(saved([[cell.format(n % 10), f"n{n}"] for n in range(40)]))
     with pytest.raises(InputError, match="line 1 looks like data"):

@@ -88,5 +88,5 @@ def test_a_point_that_may_group_thousands_stays_text(written):
 
 
 def test_percentages_are_read_back_on_their_own_scale(written, tmp_path):
-    written(["12.3%", "7%", "57 %"])
-    assert read_table(tmp_path / "out.xlsx")["x"].tolist() == ["12.3%", "7%", "57%"]
+    written(["12.3%", "7%", "57 %", "-999"])
+    assert read_table(tmp_path / "out.xlsx")["x"].tolist() == ["12.3%", "7%", "57%", "-999"]

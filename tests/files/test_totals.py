@@ -11,6 +11,7 @@ SPELLINGS = {
     "rounded dollars": "${:,.0f}".format,
     "continental": lambda value: f"{value:_.2f} €".replace(".", ",").replace("_", "."),
     "spaces": lambda value: f"{value:_.2f}".replace(".", ",").replace("_", "\u202f"),
+    "kilograms": "{:,.1f} kg".format,
     "accounting": "({:,.2f})".format,
 }
 
@@ -57,6 +58,19 @@ def test_totals_are_left_out_with_a_note(file, spelling, subtotal, total):
 @pytest.mark.parametrize("arguments", [{"size": 1500}, {"above": True}, {"size": 2}])
 def test_subtotals_are_found_wherever_they_are(file, arguments):
     data, rows = sales(subtotal="{} Total", **arguments)
+    assert cells(read_table(file(saved(rows)))) == data
+
+
+@pytest.mark.parametrize("last", ["-", " ", "2022-05-27"])
+def test_several_sums_in_the_last_row_need_no_known_word_and_no_empty_cell(file, last):
+    data, rows = sales(total="Yhteensä")
+    assert cells(read_table(file(saved([*rows[:-1], [*rows[-1][:3], last]])))) == data
+
+
+def test_one_column_of_numbers_is_enough_beside_a_word(file):
+    data, rows = (
+        [row[::2] for row in each] for each in sales(SPELLINGS["kilograms"], "{} subtotal", "Overall")
+    )
     assert cells(read_table(file(saved(rows)))) == data
 
 

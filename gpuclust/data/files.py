@@ -228,7 +228,7 @@ def find_spellings(rows: pd.DataFrame, separator: str | None, schema: Schema) ->
         found = (
             known.get(name) or detect_format(table[position], ColumnOptions(), conventions).as_categories()
         )
-        if found.form == "number":
+        if found.form == "number" and all(factor == 1 for _, factor in found.units):  # "12k" is not 12
             spellings[name] = Spelling(decimal=found.pattern or ".")
         elif found.form == "date":
             spellings[name] = Spelling(read_dates=partial(_read_dates, found, name, conventions))

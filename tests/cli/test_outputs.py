@@ -2,8 +2,11 @@ from pathlib import Path
 
 import openpyxl
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
+from gpuclust import read_table
 from gpuclust.estimators.base import Clusterer
 from gpuclust.files import writing
 
@@ -65,3 +68,28 @@ def test_a_workbook_holds_what_the_fit_read_and_is_labelled_alike(gpuclust, cust
     assert gpuclust("predict m out.xlsx -o again.csv -q") == (0, "", "")
     again = pd.read_csv("again.csv")
     assert again["cluster"].equals(again["previous_cluster"])
+
+
+FAR = 2**60
+NESTED = {
+    "times": pa.array([[FAR], [1]], pa.list_(pa.timestamp("us"))),
+    "days": pa.array([[2**30], [1]], pa.list_(pa.date32())),
+    "spans": pa.array([[FAR], None], pa.list_(pa.duration("s"))),
+    "record": pa.array(
+        [{"n": 2**64 - 1, "at": FAR}, None], pa.struct({"n": pa.uint64(), "at": pa.timestamp("us")})
+    ),
+    "map": pa.array([[("a", FAR)], []], pa.map_(pa.string(), pa.timestamp("us"))),
+    "large": pa.array([[2**64 - 1], [1, 2]], pa.list_(pa.uint64())),
+    "deep": pa.array([[[1], []], [None]], pa.list_(pa.list_(pa.int8()))),
+    "far": pa.array([FAR, 1], pa.timestamp("us")),
+}
+
+
+@pytest.mark.parametrize("name", NESTED)
+def test_nested_columns_and_times_that_python_lacks_are_carried_along(gpuclust, name):
+    pq.write_table(
+        pa.table({"x": [1.5, 9, 2, 8.5] * 5, name: pa.concat_arrays([NESTED[name]] * 10)}), "t.parquet"
+    )
+    for output in ("out.csv", "out.xlsx", "out.parquet"):
+        assert gpuclust(f"cluster t.parquet --k 2 -o {output}").status == 0
+        assert read_table(output)[name].notna().sum() == 20 - 10 * NESTED[name].null_count

@@ -47,7 +47,7 @@ def test_a_workbook_holds_what_the_fit_read_and_is_labelled_alike(gpuclust, cust
         joined=customers["joined"].dt.strftime("%d/%m/%Y"),
         left=customers["joined"].dt.strftime("%d.%m.%Y"),
         weight=[f"{50 + n % 31}.5 kg" for n in range(len(customers))],
-        reach=[f"{1 + n % 29}.2k" for n in range(len(customers))],
+        reach=[f"{1 + n % 29}.2{'kM'[n % 2]}" for n in range(len(customers))],
         code=[f"{n % 7:03}" for n in range(len(customers))],
     ).to_csv("t.csv", index=False)
     assert gpuclust("cluster t.csv --k 4 --ignore left --decimal . -o out.xlsx --model m -q").status == 0
@@ -91,5 +91,5 @@ def test_nested_columns_and_times_that_python_lacks_are_carried_along(gpuclust, 
         pa.table({"x": [1.5, 9, 2, 8.5] * 5, name: pa.concat_arrays([NESTED[name]] * 10)}), "t.parquet"
     )
     for output in ("out.csv", "out.xlsx", "out.parquet"):
-        assert gpuclust(f"cluster t.parquet --k 2 -o {output}").status == 0
+        assert gpuclust(f"cluster t.parquet --k 2 -q -o {output}").status == 0
         assert read_table(output)[name].notna().sum() == 20 - 10 * NESTED[name].null_count

@@ -8,7 +8,6 @@ import pytest
 from sklearn.metrics import adjusted_rand_score
 
 from gpuclust import AutoKPrototypes, KModes, KPrototypes, load
-from gpuclust.cli import run
 from gpuclust.data import Batches
 from gpuclust.errors import GpuclustWarning, InputError
 
@@ -105,6 +104,8 @@ def test_a_table_of_blank_rows_is_refused():
 @pytest.mark.parametrize("batches", [[], ["--batch-rows", "100"]])
 @pytest.mark.parametrize("suffix", ["csv", "parquet", "xlsx"])
 def test_a_file_gets_an_empty_cell(table, suffix, batches, tmp_path, capsys):
+    from gpuclust.cli import run  # here, as a GPU machine collects this file without the command's libraries
+
     table.to_csv(source := tmp_path / "in.csv", index=False)
     output, report = tmp_path / f"out.{suffix}", tmp_path / "report.html"
     assert run(["cluster", str(source), "-o", str(output), "--report", str(report), *batches]) == 0

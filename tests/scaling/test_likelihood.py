@@ -30,7 +30,6 @@ def test_dask_gives_the_results_of_a_table_in_memory(client, n_numeric):
     assert scores.name == "score"
 
 
-@pytest.mark.gpu
 def test_a_table_streamed_through_a_gpu_gets_the_cpus_labels():
     frame = blobs(3, 30_000)
     with simulated_gpu(memory=2_500_000):

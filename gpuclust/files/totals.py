@@ -58,7 +58,8 @@ def find_totals(frame: pd.DataFrame, *, is_first: bool = True, is_last: bool = T
 
 def _judge(frame: pd.DataFrame, is_last: bool) -> Totals:
     columns = [as_text(column).combine_chunks().fill_null("") for _, column in frame.items()]
-    gaps, values = (np.column_stack(list(map(read, columns))) for read in (holds_no_value, _numbers))
+    gaps: Mask = np.column_stack(list(map(holds_no_value, columns)))
+    values = np.column_stack(list(map(_numbers, columns)))
     values = values[:, np.isfinite(values).sum(axis=0) > (~gaps).sum(axis=0) / 2]
     labelled, plain = _labelled(frame, _ANY_LABEL), _labelled(frame, _PLAIN_LABEL)
     at_end = is_last & (np.arange(len(frame)) == len(frame) - 1)

@@ -45,7 +45,7 @@ class Memo:
     """
 
     state: Any = None
-    shaped: Any = None  # of the last pass with `ShapedCosts`, which take turns with the others
+    shaped: Any = None  # of the last pass with a `ShapedLayout`: those take turns with the others
 
 
 class Backend:
@@ -152,7 +152,10 @@ class Backend:
         return tally
 
     def assign(self, rows: Rows, costs: AnyCosts, layout: Layout, memo: Memo) -> Totals:
-        """One pass: give each row to its cheapest cluster, and tally the clusters."""
+        """One pass: give each row to its cheapest cluster, and tally the clusters.
+
+        `ShapedCosts` bring their own layout. With a `ShapedLayout`, only the tally counts.
+        """
         xp = self.xp
         labels, lowest = self.nearest(rows, costs)
         shared_cost = xp.zeros((), np.int64)

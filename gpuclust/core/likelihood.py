@@ -78,6 +78,12 @@ class Likelihood(Measure):
             columns = Columns(ShapedLayout.around(columns.layout, self.layout.axes), columns.backend)
         return self if columns is self.columns else replace(self, columns=columns)
 
+    def on_host(self) -> "Likelihood":
+        """With the CPU's kernels, which fit shapes far sooner than their definition does."""
+        return (
+            self if self.columns.xp is np else self.on(Columns(self.layout, self.columns.backend.on_host()))
+        )
+
     def euclidean(self) -> Measure:
         return self._plain
 

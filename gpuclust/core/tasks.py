@@ -37,8 +37,7 @@ def whole_tally(part: Partition, layout: Layout) -> Array:
 
 def tally_of_nearest(part: Partition, costs: AnyCosts, layout: Layout) -> Array:
     """The clusters that the costs make, in any layout."""
-    rows = part.rows
-    return part.backend.accumulate(rows, part.backend.label(rows, costs, part.memo), costs.k, layout)
+    return part.backend.assign(part.rows, costs, layout, part.memo).tally
 
 
 def tally_without(part: Partition, costs: AnyCosts, removed: int, remaining: Costs, layout: Layout) -> Array:

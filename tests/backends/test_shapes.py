@@ -11,6 +11,7 @@ from gpuclust.backends.selection import cpu_backend, select_backend
 from gpuclust.core.likelihood import Likelihood
 from gpuclust.core.measure import Measure
 from gpuclust.core.sampling import Sample
+from gpuclust.core.statistics import Statistics
 
 DEFINITION = Backend()
 
@@ -108,3 +109,22 @@ def test_tuned_backends_agree_to_the_bit(backend_name, case):
     found = results(select_backend(backend_name, cells=0), replace(rows, complete=False))
     for ours, expected in zip(found, results(cpu_backend(), rows), strict=True):
         np.testing.assert_array_equal(ours, expected)
+
+
+def test_plain_and_shaped_passes_can_take_turns_with_one_memo(backend):
+    rows, _, measure, values = shaped_case(*CASES[2])
+    clusters, layout, held, memo = (
+        Statistics(values, measure.columns),
+        measure.layout,
+        backend.hold(rows),
+        Memo(),
+    )
+    plain, shaped = (backend.upload(each.costs(clusters)) for each in (measure.euclidean(), measure))
+    for costs, asked in [(shaped, layout), (plain, layout.plain), (plain, layout), (shaped, layout)] * 2:
+        labels = backend.nearest(held, costs)[0]
+        expected = backend.download((labels, backend.accumulate(held, labels, costs.k, asked)))
+        for _ in ("before", "after"):
+            np.testing.assert_array_equal(backend.download(backend.label(held, costs, memo)), expected[0])
+            np.testing.assert_array_equal(
+                backend.download(backend.assign(held, costs, asked, memo).tally), expected[1]
+            )

@@ -103,7 +103,8 @@ class CupyBackend(Backend):
         return tally.cells
 
     def assign(self, rows: Rows, costs: AnyCosts, layout: Layout, memo: Memo) -> Totals:
-        slot, layout = ("shaped", costs.layout) if isinstance(costs, ShapedCosts) else ("state", layout)
+        layout = costs.layout if isinstance(costs, ShapedCosts) else layout
+        slot = "shaped" if isinstance(layout, ShapedLayout) else "state"
         tally = getattr(memo, slot)
         setattr(memo, slot, None)  # a pass that is interrupted leaves nothing half done
         if tally is None or tally.k != costs.k or tally.layout != layout:

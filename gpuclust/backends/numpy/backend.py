@@ -80,7 +80,7 @@ class NumpyBackend(Backend):
 
     def accumulate(self, rows: Rows, labels: Array, k: int, layout: Layout) -> Array:
         if isinstance(layout, ShapedLayout):
-            return shapes.accumulate(as_table(rows), labels, k, layout)
+            return shapes.accumulate(as_table(rows), labels, k, layout, Memo())
         table, labels, tallies = as_table(rows), plain(labels), ThreadTallies(k, layout)
         share_rows(
             len(rows),
@@ -92,6 +92,9 @@ class NumpyBackend(Backend):
     def assign(self, rows: Rows, costs: AnyCosts, layout: Layout, memo: Memo) -> Totals:
         if isinstance(costs, ShapedCosts):
             return Totals(shapes.assign(as_table(rows), costs, memo), np.zeros((), np.int64))
+        if isinstance(layout, ShapedLayout):
+            tally = shapes.accumulate(as_table(rows), self.label(rows, costs, memo), costs.k, layout, memo)
+            return Totals(tally, np.zeros((), np.int64))
         last, memo.state = memo.state, None  # an interrupted pass leaves nothing behind
         if last is None or last.tallies.k != costs.k:
             last = LastPass(
@@ -117,7 +120,7 @@ class NumpyBackend(Backend):
 
     def label(self, rows: Rows, costs: AnyCosts, memo: Memo) -> Array:
         if isinstance(costs, ShapedCosts):
-            return self.nearest(rows, costs)[0]
+            return shapes.label(as_table(rows), costs, memo)
         if isinstance(last := memo.state, LastPass) and last.costs and _same(last.costs, costs):
             return last.labels.copy()
         return self._nearest(rows, costs, Screen.of(rows, costs))[0]

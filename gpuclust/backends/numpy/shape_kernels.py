@@ -4,9 +4,10 @@ Indices are cast to unsigned types, which spares Numba's test for a negative ind
 """
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+from llvmlite import ir
 from numba import types
 
 from gpuclust.backends.arrays import Array
@@ -14,13 +15,65 @@ from gpuclust.backends.numpy import moments, pricing, simd
 from gpuclust.backends.numpy.compiling import inlined, kernel
 from gpuclust.backends.numpy.pricing import Table
 from gpuclust.backends.numpy.row_kernels import UNASSIGNED, tally_row
-from gpuclust.backends.numpy.simd import LANES, ROWS, Cells, Emitter, operation
+from gpuclust.backends.numpy.simd import FLOATS, INT, INTS, LANES, ROWS, Cells, Emitter, operation
 from gpuclust.backends.shapes import LEAST_SEEN, Sections
+
+BATCH = ROWS * LANES  # rows in a block that has rows in its lanes
+
+
+class Work(NamedTuple):
+    """One thread's working memory for a batch of rows. All but the last have a line of `BATCH` cells."""
+
+    values: Array
+    gaps: Array
+    by_cluster: Array
+    by_row: Array
+
+    @classmethod
+    def new(cls, at: Sections, tiles: int) -> "Work":
+        gaps = at.n_features + LANES
+        by_cluster = gaps + at.n_shaped
+        by_row = by_cluster + tiles * LANES
+        room = simd.aligned(by_row + tiles * LANES, ROWS).reshape(-1, BATCH)
+        return cls(
+            room[:gaps], room[gaps:by_cluster], room[by_cluster:by_row], room[by_row:].reshape(BATCH, -1)
+        )
+
+
+@operation(types.none)
+def _transpose(e: Emitter, source: Cells, row: Any, column: Any, target: Cells, first: Any) -> None:
+    """``target[column + j, first + i] = source[row + i, column + j]`` for i and j below `LANES`.
+
+    Past the source's last row come copies of it, and past its last column zeros.
+    """
+    build = e.builder
+    n_rows, n_columns = (build.extract_value(source.array.shape, axis) for axis in (0, 1))
+    left = build.bitcast(
+        e.splat(build.bitcast(build.trunc(build.sub(n_columns, column), INT), FLOATS.element)), INTS
+    )
+    inside, last = (
+        build.icmp_signed("<", ir.Constant(INTS, list(range(LANES))), left),
+        build.sub(n_rows, row.type(1)),
+    )
+    vectors = []
+    for at in (build.add(row, row.type(i)) for i in range(LANES)):
+        pointer = source.vector_pointer(build.select(build.icmp_signed("<", at, last), at, last), column)
+        vectors.append(
+            e.call(
+                f"llvm.masked.load.v{LANES}f32.p0", FLOATS, pointer, INT(4), inside, ir.Constant(FLOATS, None)
+            )
+        )
+    half = LANES // 2
+    zips = [[start + i // 2 + i % 2 * LANES for i in range(LANES)] for start in (0, half)]
+    for _ in range(half.bit_length()):
+        vectors = [e.shuffle(vectors[i], vectors[i + half], lanes) for i in range(half) for lanes in zips]
+    for j, vector in enumerate(vectors):
+        build.store(vector, target.vector_pointer(build.add(column, column.type(j)), first), align=4)
 
 
 @operation(types.none)
 def _keep(e: Emitter, blocks: Cells, index: Any, values: Any) -> None:
-    """``blocks[index] = values``, for `blocks` of shape (any, ROWS, LANES)."""
+    """``blocks[index] = values``, for `blocks` of shape (any, BATCH)."""
     for pointer, vector in zip(_rows_of(e, blocks, index), values, strict=True):
         e.builder.store(vector, pointer, align=4)
 
@@ -44,7 +97,7 @@ def _four_rows(first: int, count: int) -> Any:
 
 @kernel
 def project(numbers: Array, by_column: Array, by_axis: Array, places: Array, features: Array) -> None:
-    """`shapes.features`, from the axes in tiles of axes and in tiles of columns.
+    """`shape_contract.features`, from the axes in tiles of axes and in tiles of columns.
 
     `places` is (ROWS, a whole number of tiles, and then one more).
     """
@@ -76,45 +129,45 @@ def project(numbers: Array, by_column: Array, by_axis: Array, places: Array, fea
 
 
 @inlined
-def _tile_costs(
-    codes: Array,
-    features: Array,
-    complete: bool,
-    rows: Any,
-    lines: Array,
-    tile: int,
-    order: Array,
-    at: Sections,
-    gaps: Array,
-) -> Any:
-    """The costs of four rows in a tile of clusters."""
-    centres = at.n_levels + 2
-    parts, line = centres + at.n_features, centres + 2 * at.n_features
-    total, zero = simd.across(lines, tile, centres - 1), simd.full(0.0)
-    for i in range(at.n_shaped):
-        value = simd.down(features, rows, np.uint64(order[i]))
-        gap = value - simd.across(lines, tile, centres + i)
+def _numeric_costs(own: Array, complete: bool, order: Array, at: Sections, work: Work) -> Any:
+    """The constant plus the features, for a batch. `own` is one cluster's lines, from its constant on."""
+    parts, line = 1 + at.n_features, 1 + 2 * at.n_features
+    total, zero = simd.full(own[0]), simd.full(0.0)
+    for i in range(at.n_features):
+        value = _recall(work.values, np.int64(order[i]))
+        gap = value - simd.full(own[np.uint64(1 + i)])
         if not complete:
             gap = simd.where_equal(value, value, gap, zero)
-            total = simd.where_equal(value, value, total, total - simd.across(lines, tile, parts + i))
-        _keep(gaps, i, gap)
-        white = simd.across(lines, tile, line + i) * gap
-        for j in range(i):
-            white = simd.fma(simd.across(lines, tile, line + j), _recall(gaps, j), white)
+            total = simd.where_equal(value, value, total, total - simd.full(own[np.uint64(parts + i)]))
+        earlier = i if i < at.n_shaped else 0
+        white = simd.full(own[np.uint64(line + earlier)]) * gap
+        if i < at.n_shaped:
+            _keep(work.gaps, i, gap)
+            for j in range(i):
+                white = simd.fma(simd.full(own[np.uint64(line + j)]), _recall(work.gaps, j), white)
         total = simd.fma(white, white, total)
-        line += i + 1
-    for i in range(at.n_shaped, at.n_features):
-        value = simd.down(features, rows, i)
-        white = simd.across(lines, tile, line) * (value - simd.across(lines, tile, centres + i))
-        if complete:
-            total = simd.fma(white, white, total)
-        else:
-            without = total - simd.across(lines, tile, parts + i)
-            total = simd.where_equal(value, value, simd.fma(white, white, total), without)
-        line += 1
-    for column in range(codes.shape[1]):
-        total = total + simd.look_up(lines, tile, codes, rows, column)
+        line += earlier + 1
     return total
+
+
+@inlined
+def _add_categories(
+    codes: Array, first: int, lines: Array, work: Work, ranks: Array, all_costs: Array
+) -> None:
+    """Finish a batch with clusters in the lanes, where one load prices a level in a whole tile."""
+    for tile in range(len(lines)):
+        for row in range(0, BATCH, LANES):
+            _transpose(work.by_cluster, tile * LANES, row, work.by_row, tile * LANES)
+    for row in range(0, min(BATCH, len(codes) - first), ROWS):
+        rows, leaders = _four_rows(first + row, len(codes)), pricing.no_leaders()
+        for tile in range(len(lines)):
+            costs = simd.along(work.by_row, (row, row + 1, row + 2, row + 3), tile * LANES)
+            for column in range(codes.shape[1]):
+                costs = costs + simd.look_up(lines, tile, codes, rows, column)
+            if len(all_costs):
+                simd.store_lanes(all_costs, rows, tile * LANES, costs)
+            leaders = pricing.lead(leaders, costs)
+        pricing.record(leaders, ranks, first + row, False)
 
 
 @kernel
@@ -124,21 +177,35 @@ def price(
     complete: bool,
     lines: Array,
     order: Array,
+    k: int,
     at: Sections,
-    gaps: Array,
+    work: Work,
     ranks: Array,
     all_costs: Array,
 ) -> None:
-    """Write each row's cluster and its cost to `ranks`, (2, n + ROWS). Or all costs, if there is room."""
-    n = len(features)
-    for first in range(0, n, ROWS):
-        rows, leaders = _four_rows(first, n), pricing.no_leaders()
-        for tile in range(len(lines)):
-            costs = _tile_costs(codes, features, complete, rows, lines, tile, order, at, gaps)
-            if len(all_costs):
-                simd.store_lanes(all_costs, rows, tile * LANES, costs)
-            leaders = pricing.lead(leaders, costs)
-        pricing.record(leaders, ranks, first, False)
+    """Write each row's cluster and its cost to `ranks`, (2, n + BATCH). And all costs, if there is room.
+
+    Numbers are priced with rows in the lanes, so that no lane idles however few the clusters are.
+    """
+    lanes = np.uint64(LANES)
+    for cluster in range(k, len(lines) * LANES):
+        _keep(work.by_cluster, cluster, simd.full(np.inf))
+    for first in range(0, len(features), BATCH):
+        for column in range(0, at.n_features, LANES):
+            for row in range(0, BATCH, LANES):
+                _transpose(features, first + row, column, work.values, row)
+        best, labels = simd.full(np.inf), simd.full(0.0)
+        for cluster in range(k):
+            own = lines[np.uint64(cluster) // lanes, at.n_levels + 1 :, np.uint64(cluster) % lanes]
+            costs = _numeric_costs(own, complete, order, at, work)
+            _keep(work.by_cluster, cluster, costs)
+            labels = simd.where_less(costs, best, simd.full(np.float32(cluster)), labels)
+            best = simd.minimum(costs, best)
+        if codes.shape[1] or len(all_costs):
+            _add_categories(codes, first, lines, work, ranks, all_costs)
+        else:
+            _keep(ranks[pricing.LABEL, first:], 0, labels)
+            _keep(ranks[pricing.LOWEST, first:], 0, best)
 
 
 @inlined

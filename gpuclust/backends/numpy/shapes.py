@@ -11,6 +11,7 @@ from gpuclust.backends.numpy import shape_kernels, shape_update
 from gpuclust.backends.numpy.launching import STEPS_A_ROW, ThreadTallies, plain, share_rows
 from gpuclust.backends.numpy.pricing import Table
 from gpuclust.backends.numpy.row_kernels import UNASSIGNED
+from gpuclust.backends.numpy.shape_kernels import BATCH, Work
 from gpuclust.backends.numpy.simd import LANES, ROWS, aligned
 from gpuclust.backends.shapes import Prior, ShapedCosts, ShapedLayout, tiled
 
@@ -23,6 +24,7 @@ class LastPass:
     features: Array
     labels: Array
     tallies: ThreadTallies
+    costs: ShapedCosts | None = None
 
 
 def costs(table: Table, costs: ShapedCosts) -> Array:
@@ -43,39 +45,51 @@ def nearest(table: Table, costs: ShapedCosts) -> tuple[Array, Array]:
     return labels, lowest
 
 
-def accumulate(table: Table, labels: Array, k: int, layout: ShapedLayout) -> Array:
-    tallies = ThreadTallies(k, layout)
-
-    def add(span: slice) -> None:
-        part, wanted = _part(table, span), labels[span].astype(np.float32)
-        nowhere = np.full(len(wanted), UNASSIGNED, np.int32)
-        features = _features(part.numbers, layout)
-        shape_kernels.move(part, features, layout.sections, wanted, nowhere, layout.units, tallies.mine())
-
-    _share(len(labels), len(labels) * _steps_a_row(layout, 4), add)
-    return tallies.total()
+def label(table: Table, costs: ShapedCosts, memo: Memo) -> Array:
+    last: LastPass | None = memo.shaped
+    if last and last.costs and last.layout == costs.layout and np.array_equal(last.costs.lines, costs.lines):
+        return last.labels.copy()
+    return nearest(table, costs)[0]
 
 
 def assign(table: Table, costs: ShapedCosts, memo: Memo) -> Array:
-    """The tally. A wide table's features are kept from pass to pass, since they cost as much as a pass."""
+    price = _Pricer(table, costs)
+    tally = _move(table, lambda *span: price(*span)[0], costs.k, costs.layout, price.steps, memo)
+    memo.shaped.costs = costs
+    return tally
+
+
+def accumulate(table: Table, labels: Array, k: int, layout: ShapedLayout, memo: Memo) -> Array:
+    steps = len(labels) * 4 * _steps_a_row(layout, LANES)
+    return _move(table, lambda span, _: labels[span].astype(np.float32), k, layout, steps, memo)
+
+
+def _move(
+    table: Table,
+    wanted: Callable[[slice, Array], Array],
+    k: int,
+    layout: ShapedLayout,
+    steps: int,
+    memo: Memo,
+) -> Array:
+    """The tally, once each span has its `wanted` labels. The memo keeps a wide table's features."""
     last, memo.shaped = memo.shaped, None  # an interrupted pass leaves nothing behind
-    n, layout, price = len(table.codes), costs.layout, _Pricer(table, costs)
-    known = last is not None and (last.layout is layout or last.layout == layout)
-    if not known or last.tallies.k != costs.k:
+    n, known = len(table.codes), last is not None and last.layout == layout
+    if not known or last.tallies.k != k:
         room = np.empty((n, layout.n_features), np.float32) if layout.axes and not known else table.numbers
         labels = np.full(n, UNASSIGNED, np.int32)
-        last = LastPass(layout, last.features if known else room, labels, ThreadTallies(costs.k, layout))
+        last = LastPass(layout, last.features if known else room, labels, ThreadTallies(k, layout))
 
-    def assign_span(span: slice) -> None:
-        features = last.features[span]
+    def move_span(span: slice) -> None:
+        part, features, tally = _part(table, span), last.features[span], last.tallies.mine()
         if layout.axes and not known:
-            features[...] = _features(table.numbers[span], layout)
-        part, wanted = _part(table, span), price(span, features)[0]
-        tally = last.tallies.mine()
-        shape_kernels.move(part, features, layout.sections, wanted, last.labels[span], layout.units, tally)
+            features[...] = _features(part.numbers, layout)
+        shape_kernels.move(
+            part, features, layout.sections, wanted(span, features), last.labels[span], layout.units, tally
+        )
 
-    _share(n, price.steps, assign_span)
-    memo.shaped = last
+    _share(n, steps, move_span)
+    memo.shaped, last.costs = last, None
     return last.tallies.total()
 
 
@@ -90,26 +104,26 @@ class _Pricer:
     """Gives each of a span's rows its cluster and its cost there, both float32."""
 
     def __init__(self, table: Table, costs: ShapedCosts) -> None:
-        self.table, self.layout, self.order = table, costs.layout, plain(costs.order)
+        self.table, self.layout, self.order, self.k = table, costs.layout, plain(costs.order), costs.k
         self.lines = plain(costs.in_tiles_of(np, LANES))
-        self.steps = len(table.codes) * _steps_a_row(costs.layout, len(self.lines))
+        self.steps = len(table.codes) * _steps_a_row(costs.layout, costs.k)
 
     def __call__(self, span: slice, features: Array = None, all_costs: Array = _NO_COSTS) -> Array:
-        part, at = _part(self.table, span), self.layout.sections
-        features = _features(part.numbers, self.layout) if features is None else features
-        ranks, gaps = np.empty((2, len(features) + ROWS), np.float32), aligned(at.n_shaped + 1, ROWS)
-        shape_kernels.price(
-            part.codes, features, part.complete, self.lines, self.order, at, gaps, ranks, all_costs
-        )
-        return ranks[:, :-ROWS]
+        table, at = self.table, self.layout.sections
+        features = _features(table.numbers[span], self.layout) if features is None else features
+        ranks, work = np.empty((2, len(features) + BATCH), np.float32), Work.new(at, len(self.lines))
+        clusters = (self.lines, self.order, self.k, at)
+        shape_kernels.price(table.codes[span], features, table.complete, *clusters, work, ranks, all_costs)
+        return ranks[:, :-BATCH]
 
 
 def _share(n_rows: int, steps: int, work: Callable[[slice], object]) -> None:
     share_rows(n_rows, steps, lambda start, stop: work(slice(start, stop)))
 
 
-def _steps_a_row(layout: ShapedLayout, tiles: int) -> int:
-    return STEPS_A_ROW + tiles * (layout.n_lines - layout.n_levels - layout.n_features + layout.n_categorical)
+def _steps_a_row(layout: ShapedLayout, k: int) -> int:
+    numeric = (layout.n_lines - layout.n_levels) * k // LANES
+    return STEPS_A_ROW + numeric + layout.n_categorical * -(-k // LANES)
 
 
 def _part(table: Table, span: slice) -> Table:

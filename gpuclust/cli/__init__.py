@@ -17,6 +17,7 @@ from gpuclust.errors import BackendError, InputError
 COMMANDS = (
     fitting.cluster,
     applying.predict,
+    applying.sql,
     applying.rename,
     applying.compare,
     fitting.inspect,

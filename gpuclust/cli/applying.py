@@ -11,6 +11,7 @@ __lazy_modules__ = [
 ]
 
 import platform
+import sys
 from importlib.metadata import version
 from json import dumps
 from typing import Annotated
@@ -124,6 +125,19 @@ def compare(
         print(dumps({**tables, "moves": moves, "warnings": comparison.warnings}))
     elif not (quiet or takes_stdout(outputs)):
         print(comparison.summary(warnings=False))
+
+
+def sql(
+    model: flags.ModelFile,
+    table: Annotated[str, flags.flag("TABLE", "A table or view, spelled as in a query: sales.customers.")],
+    dialect: Annotated[
+        str, flags.flag("NAME", "duckdb (the default), postgres, bigquery or snowflake.")
+    ] = "duckdb",
+    column: Annotated[str, flags.flag("NAME", "The new column's name, in place of cluster.")] = "cluster",
+) -> None:
+    """Print a SELECT that labels a table's rows in a database."""
+    query = load_plain(model).to_sql(table, dialect, column)
+    sys.stdout.buffer.write(f"{query}\n".encode())  # an escape for a letter would change a category
 
 
 def info() -> None:

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from gpuclust.core.statistics import ratio
 from gpuclust.table.columns import Column
+from gpuclust.table.derived import Phase, Tick
 from gpuclust.table.encoding import Notes
 from gpuclust.table.histograms import BINS, LEAST_ROWS, Histograms
 from gpuclust.table.schema import Schema
@@ -26,7 +27,7 @@ LEAST_SHARE = 1e-4  # stands in for an empty bin, whose logarithm is infinite
 
 
 class Drift(NamedTuple):
-    """By feature, numbers first: the PSI, and for those that have changed, how."""
+    """By feature, numbers first: the PSI, and by `shown_name` how those have changed that have."""
 
     psi: Floats
     changes: dict[Hashable, str]
@@ -55,7 +56,9 @@ def measure_drift(schema: Schema, old: Histograms, new: Histograms) -> Drift:
     for at in np.flatnonzero(changed & (min(old.n_rows, new.n_rows) >= LEAST_ROWS)).tolist():
         own = owners == at
         direction = np.sign(shift[at]) * shifted[at] if at < r else 0
-        changes[features[at].name] = _change(features[at], before[own], after[own], terms[own], direction)
+        changes[shown_name(features[at])] = _change(
+            features[at], before[own], after[own], terms[own], direction
+        )
     return Drift(psi, changes)
 
 
@@ -67,6 +70,21 @@ def drift_warnings(schema: Schema, baseline: Histograms | None, notes: Notes) ->
     changes = [f"{name!r} ({how})" for name, how in found.items()]
     more = f" and {len(changes) - MOST_NAMED:,} more columns" * (len(changes) > MOST_NAMED)
     return [f"columns have drifted since training: {', '.join(changes[:MOST_NAMED])}{more}"] * bool(changes)
+
+
+def shown_name(feature: Column) -> Hashable:
+    """The two features of a time of day go by their column's name."""
+    return feature.derivation.sources[0] if isinstance(feature.derivation, Phase) else feature.name
+
+
+def ticked_level(feature: Column) -> int | None:
+    """The level that means yes, if the feature is a tick box or an item of a set."""
+    if feature.levels is None or not (feature.levels.is_tick or isinstance(feature.derivation, Tick)):
+        return None
+    return next(
+        (at for at, label in enumerate(feature.levels.labels) if label is not None and label is not False),
+        None,
+    )
 
 
 def size_change(old: NDArray[Any], new: NDArray[Any], n_features: int) -> tuple[float, str | None]:
@@ -122,6 +140,9 @@ def _tail_bound(statistic: NDArray[Any], degrees: NDArray[Any] | int) -> Floats:
 def _change(feature: Column, before: Floats, after: Floats, terms: Floats, direction: float) -> str:
     """In words, going by the bin that has changed most."""
     most, new, blank = int(terms.argmax()), len(terms) - 2, len(terms) - 1
+    ticked = ticked_level(feature)
+    if ticked is not None and most != new and (feature.derivation is None or most != blank):
+        return f"ticks went {_from_to(before[ticked], after[ticked])} of the rows"
     if after[blank] == 1:
         return "it is empty"
     if most >= new and terms[most] >= LARGE_PSI / 2:
@@ -131,6 +152,8 @@ def _change(feature: Column, before: Floats, after: Floats, terms: Floats, direc
         return (
             f"{spell(feature.levels.labels[most])!r} went {_from_to(before[most], after[most])} of the rows"
         )
+    if isinstance(feature.derivation, Phase):
+        return "its times of day have changed"
     lower, higher = ("earlier", "later") if feature.kind == "date" else ("lower", "higher")
     return f"its values are {('spread differently', higher, lower)[int(direction)]}"
 

@@ -83,8 +83,4 @@ def unit_of(format: Format | None) -> tuple[str, str]:
     """What is written before a number of this format, and after it."""
     if format is None:
         return "", ""
-    return (
-        ("", " s")
-        if format.form == "duration"
-        else (getattr(format, "prefix", ""), getattr(format, "suffix", ""))
-    )
+    return ("", " s") if format.form == "duration" else (format.prefix, format.suffix)

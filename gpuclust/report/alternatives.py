@@ -9,8 +9,10 @@ import pandas as pd
 from gpuclust.backends.arrays import Rows
 from gpuclust.core.statistics import ratio
 from gpuclust.model.fitted import Model
-from gpuclust.report.contrasts import SHORT, find_contrasts, name_of
+from gpuclust.report.contrasts import find_contrasts
+from gpuclust.report.naming import varied
 from gpuclust.report.rows import LabelledRows
+from gpuclust.report.traits import SHORT, name_of
 from gpuclust.report.variation import Variation
 from gpuclust.table.values import Floats
 
@@ -100,10 +102,7 @@ def _split(flows: Floats, model: Model, variation: Variation) -> Split:
     parent = int(inherited[np.arange(len(flows)), heirs[:, 1]].argmax())
     first, second = sorted(heirs[parent].tolist())
     pair = model.clusters[np.array([first, second])]
-    strengths, contrasts = variation.between(pair) * variation.weights, find_contrasts(model.schema, pair)
-    differences = [
-        f"{name_of(contrasts[at].column, SHORT)}: {contrasts[at].versus()}"
-        for at in np.argsort(-strengths, kind="stable")[:MOST_DIFFERENCES]
-        if strengths[at] > 0.1 * strengths.max()
-    ]
+    ranked = variation.ranked(find_contrasts(model.schema, pair), pair)
+    strong = varied((each for each, part in ranked if part > 0.1 * ranked[0][1]), MOST_DIFFERENCES)
+    differences = [f"{name_of(each.column, SHORT)}: {each.versus()}" for each in strong]
     return Split(flows, parent, (first, second), differences, max(0.0, 1 - float(inherited.sum())))

@@ -17,11 +17,11 @@ from gpuclust.backends.arrays import Rows
 from gpuclust.data import batches_of
 from gpuclust.data.batches import Batch
 from gpuclust.errors import Argument, InputError
-from gpuclust.model.drift import Drift, measure_drift, size_change
+from gpuclust.model.drift import Drift, measure_drift, shown_name, size_change
 from gpuclust.model.fitted import Model
 from gpuclust.report import text
-from gpuclust.report.contrasts import SHORT, show_level
 from gpuclust.report.profile import Profile
+from gpuclust.report.traits import SHORT, show_level
 from gpuclust.table.encoding import Notes
 from gpuclust.table.frames import Table
 from gpuclust.table.histograms import BINS, Histograms, count_values, cuts_at, some_rows
@@ -125,9 +125,12 @@ class Comparison:
     @cached_property
     def drift(self) -> pd.DataFrame:
         schema, (psi, changes) = self.model.schema, self._drift
-        names = [each.name for each in (*schema.numeric, *schema.categorical)]
+        names = [shown_name(each) for each in (*schema.numeric, *schema.categorical)]
         medians = np.hstack([each.quantiles(0.5) for each in (self._old, self._new)])
-        decoded = [list(each.decode(own)) for each, own in zip(schema.numeric, medians, strict=True)]
+        decoded = [
+            list(each.decode(own)) if shown_name(each) == each.name else [None, None]
+            for each, own in zip(schema.numeric, medians, strict=True)
+        ]
         old, new = zip(*decoded, *[(None, None)] * len(schema.categorical), strict=True)
         columns = {
             "psi": psi,
@@ -138,7 +141,9 @@ class Comparison:
             "new_levels": [self._new_levels.get(name, []) for name in names],
             "change": [changes.get(name) for name in names],
         }
-        order = np.argsort(-psi, kind="stable").tolist()
+        order = sorted(
+            {names[at]: at for at in np.argsort(psi).tolist()}.values(), key=lambda at: (-psi[at], at)
+        )
         index = pd.Index([names[at] for at in order], name="column", tupleize_cols=False)
         return pd.DataFrame({field: [values[at] for at in order] for field, values in columns.items()}, index)
 

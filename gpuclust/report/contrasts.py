@@ -1,134 +1,27 @@
-"""One column at a time: how each cluster differs from the rest of the table."""
+"""How each cluster differs from the rest of the table, for each kind of column."""
 
-from collections.abc import Hashable
+import datetime
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from gpuclust.core.statistics import Statistics, ratio
+from gpuclust.model.drift import ticked_level
 from gpuclust.model.outcomes import unit_of
 from gpuclust.report import text
-from gpuclust.table.columns import Column
+from gpuclust.report.traits import NO_VALUES, SHORT, Contrast, Trait, name_of, show_level
+from gpuclust.table.derived import Phase, Tick
 from gpuclust.table.scaling import Scaler
 from gpuclust.table.schema import Schema
-from gpuclust.table.values import Cells, Floats, as_objects, as_times, spell
+from gpuclust.table.values import Cells, Floats, as_objects, as_times
 
-LONG, SHORT = 80, 28  # characters of a column's name or a level, in a trait and in a cluster's name
 MOST, FEW = 2 / 3, 0.1  # the shares at which a cluster is said to have a level, and to lack it
-SPARSE = 0.5  # of a cluster's rows: a figure that rests on fewer says how few
 DISTORTED = 0.5  # standard deviations by which extreme values may move a mean before medians are quoted
 CLEARLY_RARER = 1.5  # times the effect of the most enriched level, for an absence to be the trait
-NO_VALUES = "no values"
-
-
-class Trait(NamedTuple):
-    """One cluster in one column.
-
-    Attributes
-    ----------
-    level : the category in question, or None for a number.
-    value, overall : the mean or the level's share, in the cluster and in the whole table.
-    effect : how far the cluster is from all other rows: in standard deviations, or Cohen's h for shares.
-    label, evidence : such as "high income" and "average 105,000 vs 56,000 overall".
-    defining : whether the label holds for most of the cluster's rows, so that it may name the cluster.
-    """
-
-    level: Any
-    value: Any
-    overall: Any
-    effect: float
-    label: str
-    evidence: str
-    defining: bool
-
-
-def name_of(column: Column, longest: int = 10_000) -> str:
-    return text.column_name(column.name, longest)
-
-
-def title_of(column: Column) -> Hashable:
-    """An input column's name, or that of the category which it and other one-hot columns spell."""
-    return column.features[0].name if len(column.features) == 1 else column.name
-
-
-def show_level(level: Any, longest: int = LONG) -> str:
-    return text.shortened(text.printable(spell(level)) or "left blank", longest)
-
-
-@dataclass(frozen=True)
-class Contrast:
-    """An encoded column. Arrays but `effects` have a line for each cluster, then one for the table.
-
-    Attributes
-    ----------
-    source : the input column, which may be encoded as several.
-    sizes, present : the weight of the rows, and of those that have a value.
-    """
-
-    column: Column
-    source: Column
-    used: bool
-    sizes: Floats
-    present: Floats
-
-    @property
-    def statistic(self) -> str:
-        """What `cell` shows."""
-        raise NotImplementedError
-
-    @cached_property
-    def effects(self) -> Floats:
-        raise NotImplementedError
-
-    @cached_property
-    def cell_effects(self) -> Floats:
-        """The effect of what `cell` shows."""
-        return self.effects
-
-    @cached_property
-    def sparse(self) -> NDArray[np.bool_]:
-        return self.present < SPARSE * self.sizes
-
-    def trait(self, cluster: int, longest: int = LONG) -> Trait:
-        trait = self._trait(cluster, longest)
-        if self.sparse[cluster]:
-            return trait._replace(evidence=f"{trait.evidence}; {self._few(cluster)}", defining=False)
-        return trait
-
-    def cell(self, line: int) -> tuple[str, str]:
-        """For a table: the value, and a remark."""
-        if not self.present[line]:
-            return NO_VALUES, ""
-        value, remark = self._cell(line)
-        return value, self._few(line) if self.sparse[line] else remark
-
-    def typed(self, cells: Cells, rows: NDArray[np.intp]) -> list[Any]:
-        """A few cells as numbers, dates or levels."""
-        raise NotImplementedError
-
-    def plainly(self, cluster: int) -> str:
-        """What the cluster has, for telling apart clusters with the same traits."""
-        raise NotImplementedError
-
-    def versus(self) -> str:
-        """What the first cluster has, and what the second has."""
-        raise NotImplementedError
-
-    def distance(self, clusters: list[int]) -> float:
-        """How well `plainly` tells these clusters apart."""
-        raise NotImplementedError
-
-    def _trait(self, cluster: int, longest: int) -> Trait:
-        raise NotImplementedError
-
-    def _cell(self, line: int) -> tuple[str, str]:
-        raise NotImplementedError
-
-    def _few(self, line: int) -> str:
-        return f"from {text.amount(self.present[line])} of {text.counted(self.sizes[line], 'row')}"
+GATHERED = 0.5  # how far from the middle of the clock face a mean must lie to be a time
 
 
 @dataclass(frozen=True)
@@ -375,6 +268,94 @@ class LevelContrast(Contrast):
         return f"{name}: {qualifier}{show_level(self.labels[level], longest)}"
 
 
+@dataclass(frozen=True)
+class TickContrast(LevelContrast):
+    """A tick box, or one item of a set. `ticked` is the level that means yes."""
+
+    ticked: int
+
+    @property
+    def statistic(self) -> str:
+        return "ticked"
+
+    @cached_property
+    def telling(self) -> NDArray[np.intp]:
+        return np.full(len(self.counts) - 1, self.ticked)
+
+    @cached_property
+    def cell_effects(self) -> Floats:
+        return self.effects
+
+    def plainly(self, cluster: int) -> str:
+        return self._said(self.shares[cluster, self.ticked] >= 0.5, "", SHORT)
+
+    def versus(self) -> str:
+        return " vs ".join(map(text.percent, self.shares[:2, self.ticked]))
+
+    def _trait(self, cluster: int, longest: int) -> Trait:
+        effect, (share, overall) = (
+            float(self.effects[cluster]),
+            self.shares[[cluster, -1], self.ticked].tolist(),
+        )
+        defining = share >= MOST if effect > 0 else share <= FEW
+        qualifier = "" if defining else "more often " if effect > 0 else "less often "
+        label = self._said(effect > 0 or not defining, qualifier, longest)
+        evidence = f"ticked by {text.percent(share)} vs {text.percent(overall)} overall"
+        return Trait(self.labels[self.ticked], share, overall, effect, label, evidence, defining)
+
+    def _cell(self, line: int) -> tuple[str, str]:
+        return text.percent(self.shares[line, self.ticked]), ""
+
+    def _said(self, ticked: bool, qualifier: str, longest: int) -> str:
+        tick = self.column.derivation
+        item, no = (show_level(tick.item, longest), "no ") if isinstance(tick, Tick) else ("ticked", "not ")
+        return f"{name_of(self.source, longest)}: {qualifier if ticked else no}{item}"
+
+
+@dataclass(frozen=True)
+class ClockContrast(Contrast):
+    """Times of day. `points` are their means on the unit circle, as complex numbers."""
+
+    points: NDArray[np.complex128]
+
+    @property
+    def statistic(self) -> str:
+        return "around"
+
+    @cached_property
+    def effects(self) -> Floats:
+        """Never negative, as no time is higher than another."""
+        present, whole, spread = (
+            self.present[:-1],
+            self.present[-1],
+            max(1 - abs(self.points[-1]) ** 2, 0) ** 0.5,
+        )
+        gaps = np.abs(self.points[:-1] - self.points[-1]) * (present > 0)
+        return np.asarray(ratio(np, gaps * whole, (whole - present) * spread))
+
+    def plainly(self, cluster: int) -> str:
+        return self._trait(cluster, SHORT).label
+
+    def versus(self) -> str:
+        return " vs ".join(self.cell(line)[0] for line in (0, 1))
+
+    def distance(self, clusters: list[int]) -> float:
+        return float(np.abs(self.points[clusters] - self.points[clusters[0]]).max())
+
+    def _time(self, line: int) -> datetime.time | None:
+        minutes = round(np.angle(self.points[line]) * 720 / np.pi) % 1440
+        return datetime.time(*divmod(minutes, 60)) if abs(self.points[line]) >= GATHERED else None
+
+    def _trait(self, cluster: int, longest: int) -> Trait:
+        own, overall = self._time(cluster), self._time(-1)
+        label = f"{name_of(self.column, longest)}: {f'around {own:%H:%M}' if own else 'at any time'}"
+        evidence = f"around {overall:%H:%M} overall" if overall else "no usual time overall"
+        return Trait(None, own, overall, float(self.effects[cluster]), label, evidence, own is not None)
+
+    def _cell(self, line: int) -> tuple[str, str]:
+        return f"{time:%H:%M}" if (time := self._time(line)) else "any time", ""
+
+
 def members_of(labels: NDArray[np.int32]) -> dict[int, NDArray[np.intp]]:
     """The positions of the rows of each cluster that has any."""
     counts = np.bincount(labels + 1)
@@ -384,7 +365,7 @@ def members_of(labels: NDArray[np.int32]) -> dict[int, NDArray[np.intp]]:
 
 
 def find_contrasts(schema: Schema, clusters: Statistics, used: bool = True) -> list[Contrast]:
-    """A contrast for each encoded column, numbers first."""
+    """A contrast for each encoded column, but one for the two that make a time of day."""
     whole = clusters.total()
     lines = Statistics(np.concatenate([clusters.values, whole.values]), clusters.columns)
     sds = np.sqrt(ratio(np, whole.numeric_scatter, whole.present))[0].tolist()
@@ -392,14 +373,17 @@ def find_contrasts(schema: Schema, clusters: Statistics, used: bool = True) -> l
     contrasts: list[Contrast] = []
     for column, present, scaled, sd in zip(schema.numeric, lines.present.T, lines.means.T, sds, strict=True):
         assert column.scaler is not None
-        means = np.where(present > 0, column.scaler.decode(scaled), np.nan)
-        contrasts.append(
-            NumberContrast(column, sources[column.name], used, lines.weights, present, scaled, sd, means)
-        )
+        source, means = sources[column.name], np.where(present > 0, column.scaler.decode(scaled), np.nan)
+        if not isinstance(column.derivation, Phase):
+            contrasts.append(NumberContrast(column, source, used, lines.weights, present, scaled, sd, means))
+        elif column.derivation.axis == "cos":
+            cosines = means
+        else:
+            points = np.nan_to_num(cosines + 1j * means)
+            contrasts.append(ClockContrast(source, source, used, lines.weights, present, points))
     starts = clusters.columns.layout.level_starts
     for column, start, stop in zip(schema.categorical, starts, starts[1:], strict=False):
-        counts = lines.counts[:, start:stop]
-        contrasts.append(
-            LevelContrast(column, sources[column.name], used, lines.weights, counts.sum(axis=1), counts)
-        )
+        counts, ticked = lines.counts[:, start:stop], ticked_level(column)
+        fields = (column, sources[column.name], used, lines.weights, counts.sum(axis=1), counts)
+        contrasts.append(LevelContrast(*fields) if ticked is None else TickContrast(*fields, ticked))
     return contrasts

@@ -6,6 +6,7 @@ import os
 import warnings
 from collections.abc import Callable, Iterable
 from functools import partial
+from itertools import compress
 from numbers import Real
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -21,9 +22,11 @@ from gpuclust.errors import Argument, InputError
 from gpuclust.files.atomic import replacing
 from gpuclust.model.fitted import Model
 from gpuclust.report import palette, plots, text
-from gpuclust.report.contrasts import Contrast, NumberContrast, name_of, show_level, title_of
+from gpuclust.report.contrasts import NumberContrast
 from gpuclust.report.outcomes import OutcomeView
 from gpuclust.report.profile import Profile
+from gpuclust.report.traits import Contrast, name_of, show_level, title_of
+from gpuclust.table.derived import OneHot
 
 MOST_CARDS = 60
 MOST_COLUMNS = 6  # side by side, which fits a printed page
@@ -207,10 +210,12 @@ def _typical(profile: Profile, cluster: int) -> list[tuple[str, str]]:
     """The typical row in the columns that matter most."""
     cells, exact = {}, profile.typical_index[cluster] is not None
     for contrast in profile.leading(MOST_DRIVERS):
-        name = next(
-            each for each in (title_of(contrast.source), contrast.source.name) if each in profile.typical
-        )
-        value = profile.typical[name].iloc[cluster]
+        name = title_of(contrast.source)
+        if not isinstance(one_hot := contrast.column.derivation, OneHot):
+            value = profile.typical[name].iloc[cluster]
+        else:  # one-hot columns, which are shown as the level that they spell
+            marked = (profile.typical[source].iloc[cluster] for source in one_hot.sources)
+            value = next(compress(one_hot.labels, marked), OneHot.NONE)
         if isinstance(value, list | tuple | np.ndarray):
             words = ", ".join(
                 f"{each:.3g}" if isinstance(each, float) else show_level(each) for each in value
@@ -240,7 +245,7 @@ def _charts(profile: Profile) -> dict[str, str]:
             charts["score"] = _drawn(partial(plots.plot_evidence, model), 4.3, 2.9)
         if k > 1 and len(profile.answers) > 1 and profile.answers[-1].k <= MOST_TRACED:
             charts["splits"] = _drawn(partial(plots.plot_splits, model, profile), 8.6, 2.6 + 0.12 * k)
-    if 3 <= k <= MOST_CARDS:
+    if 3 <= k <= MOST_CARDS and (k > FEW_CLUSTERS or "splits" not in charts):
         charts["merges"] = _drawn(partial(plots.plot_merges, model, profile), 8.6, 0.8 + 0.26 * k)
     return charts
 

@@ -5,7 +5,7 @@ from collections.abc import Hashable, Iterable
 
 import numpy as np
 
-from gpuclust.report.contrasts import SHORT, Contrast, NumberContrast, Trait
+from gpuclust.report.traits import SHORT, Contrast, Trait
 from gpuclust.table.values import Floats
 
 LEAST_EFFECT = 0.3
@@ -13,6 +13,7 @@ LEAST_Z = 3.5  # standard errors; an ignored column, or one with few values, mus
 MOST_TRAITS = {True: 5, False: 3}  # of used and of ignored columns
 LONGEST_NAME = 52  # characters, beyond which a name does without its second trait
 MINOR = 0.4  # a trait below this share of the strongest stays out of the name
+MOST_PARTS = 3
 MOST_ADDITIONS = 3  # to the names of clusters that would share one
 
 type Traits = list[tuple[Contrast, Trait]]
@@ -31,11 +32,11 @@ def find_traits(contrasts: list[Contrast], k: int) -> list[Traits]:
 
 
 def varied(contrasts: Iterable[Contrast], most: int) -> list[Contrast]:
-    """The first few, with at most two numbers of a vector, which would crowd out all other columns."""
-    chosen, numbers = [], Counter[Hashable]()
+    """The first few, but not so many parts of one vector or set that they crowd out all other columns."""
+    chosen, parts = [], Counter[Hashable]()
     for each in contrasts:
-        numbers[each.source.name] += isinstance(each, NumberContrast)
-        if numbers[each.source.name] <= 2:
+        parts[each.source.name] += 1
+        if parts[each.source.name] <= MOST_PARTS:
             chosen.append(each)
         if len(chosen) >= most:
             break

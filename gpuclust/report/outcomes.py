@@ -1,12 +1,13 @@
 """An outcome in words."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from gpuclust.model.outcomes import Estimates, Outcome
 from gpuclust.report import text
-from gpuclust.report.contrasts import LONG, NO_VALUES, SHORT, show_level
+from gpuclust.report.traits import LONG, NO_VALUES, SHORT, show_level
 
 
 @dataclass(frozen=True)
@@ -24,8 +25,13 @@ class OutcomeView:
             return NO_VALUES
         if self.outcome.level is not None:
             return f"{value:.1%}" if value >= 0.001 or not value else f"{100 * value:.1g}%"
-        spread = float(np.sqrt(np.nanmax(self.outcome.variances, initial=0)))
-        return text.with_unit(text.number(value, spread), *self.outcome.unit)
+        return text.with_unit(text.number(value, self.spread), *self.outcome.unit)
+
+    @cached_property
+    def spread(self) -> float:
+        """Makes numbers show the digits in which the ends of an interval differ."""
+        widths = self.found.high - self.found.low
+        return 2 * float(widths[widths > 0].min()) if (widths > 0).any() else 0.0
 
     def interval(self, cluster: int) -> str:
         low, high = self.found.low[cluster], self.found.high[cluster]

@@ -14,8 +14,8 @@ from numpy.typing import NDArray
 from gpuclust.errors import InputError
 from gpuclust.model.fitted import Model
 from gpuclust.report import palette, text
-from gpuclust.report.contrasts import name_of
 from gpuclust.report.profile import Profile
+from gpuclust.report.traits import name_of
 from gpuclust.report.variation import find_merges, spread_out
 from gpuclust.table.options import listed
 from gpuclust.table.values import Floats
@@ -28,7 +28,7 @@ THINNEST_RIBBON = 0.002  # of the rows
 
 SCORE_NAMES = {
     "explained": "Variation explained",
-    "sharpness": "Gain over any later cluster",
+    "sharpness": "Sharpness",
     "cum": "Category utility",
     "silhouette": "Silhouette",
     "calinski_harabasz": "Calinski-Harabasz index",

@@ -13,17 +13,11 @@ from gpuclust.core.statistics import ratio
 from gpuclust.model.fitted import Model
 from gpuclust.report import text
 from gpuclust.report.alternatives import Alternative, alternatives_frame, find_alternatives
-from gpuclust.report.contrasts import (
-    Contrast,
-    LevelContrast,
-    NumberContrast,
-    find_contrasts,
-    name_of,
-    title_of,
-)
+from gpuclust.report.contrasts import LevelContrast, NumberContrast, find_contrasts
 from gpuclust.report.naming import Traits, describe_clusters, find_traits, varied
 from gpuclust.report.outcomes import OutcomeView
 from gpuclust.report.rows import LabelledRows
+from gpuclust.report.traits import Contrast, name_of, title_of
 from gpuclust.report.variation import Variation
 from gpuclust.table.columns import Column
 from gpuclust.table.kinds import CHOSEN
@@ -151,7 +145,7 @@ class Profile:
         rows = sample.rows[at]
         found: dict[Any, Any] = dict(self.model.schema.decode(rows.numbers, rows.codes).items())
         for each in self.contrasts:
-            if each.column.name == each.source.name:  # its cells are at hand, and are not rounded
+            if each.source.parts is None:  # its cells are at hand, and are not rounded
                 found[each.column.name] = each.typed(each.column.cells(sample.table, sample.places), at)
         values, places = {}, {name: at for at, name in enumerate(self.model.schema.names)}
         for name in sorted(found, key=lambda name: places.get(name, len(places))):
@@ -308,8 +302,8 @@ class Profile:
     @cached_property
     def ranked(self) -> list[Contrast]:
         """The contrasts of the used columns, first those that drive the clusters most."""
-        strengths = self.variation.between(self.model.clusters) * self.variation.weights
-        return [self.contrasts[at] for at in np.argsort(-strengths, kind="stable")]
+        used = (each for each in self.contrasts if each.used)
+        return [each for each, _ in self.variation.ranked(used, self.model.clusters)]
 
     def leading(self, count: int) -> list[Contrast]:
         return varied(self.ranked, max(count, 1))

@@ -15,11 +15,13 @@ from gpuclust.data import batches_of, fit_rows
 from gpuclust.errors import InputError
 from gpuclust.hashing import derive_seed, sample_positions
 from gpuclust.model.fitted import Model
-from gpuclust.report.contrasts import Contrast, NumberContrast, find_contrasts, members_of
+from gpuclust.report.contrasts import NumberContrast, find_contrasts, members_of
+from gpuclust.report.traits import Contrast
 from gpuclust.table.columns import Column
 from gpuclust.table.frames import Table, as_table
 from gpuclust.table.kinds import CHOSEN, NEAR_COPY
 from gpuclust.table.options import ColumnOptions
+from gpuclust.table.schema import Schema
 from gpuclust.table.values import to_host
 
 LEAST_ROWS = 1_000
@@ -76,7 +78,9 @@ class LabelledRows:
 
     def contrasts(self, model: Model) -> list[Contrast]:
         """Of the used columns, and of the ignored ones that say something of a row rather than name it."""
-        found = self._measured(find_contrasts(model.schema, model.clusters), self.rows, self.places)
+        found = self._measured(
+            find_contrasts(model.schema, model.clusters), model.schema, self.rows, self.places
+        )
         options = ColumnOptions(**{name: model.arguments.get(name) for name in ("decimal", "date_format")})
         table, clustered = self.table, self.labels >= 0
         outcomes = {outcome.column for outcome in model.outcomes}
@@ -93,7 +97,7 @@ class LabelledRows:
             if layout.n_levels != 1 and layout.n_levels <= max(2, table.n_rows / 2):
                 tally = cpu_backend().accumulate(rows[clustered], self.labels[clustered], model.k, layout)
                 contrasts = find_contrasts(schema, Statistics.of_tally(tally, Columns(layout)), used=False)
-                found += self._measured(contrasts, rows, {column.name: place})
+                found += self._measured(contrasts, schema, rows, {column.name: place})
         return found
 
     def nearest(self, model: Model) -> dict[int, int]:
@@ -106,13 +110,18 @@ class LabelledRows:
         }
         return {cluster: int(own[costs[own].argmin()]) for cluster, own in fullest.items()}
 
-    def _measured(self, contrasts: list[Contrast], rows: Rows, places: dict[Hashable, int]) -> list[Contrast]:
-        numbers = [each for each in contrasts if isinstance(each, NumberContrast)]
-        measured: list[Contrast] = [
-            each.measured(each.column.cells(self.table, places), encoded, self.labels, self.rows.weights)
-            for each, encoded in zip(numbers, rows.numbers.T, strict=True)
+    def _measured(
+        self, contrasts: list[Contrast], schema: Schema, rows: Rows, places: dict[Hashable, int]
+    ) -> list[Contrast]:
+        encoded = {feature.name: line for feature, line in zip(schema.numeric, rows.numbers.T, strict=True)}
+        return [
+            each.measured(
+                each.column.cells(self.table, places), encoded[each.column.name], self.labels, rows.weights
+            )
+            if isinstance(each, NumberContrast)
+            else each
+            for each in contrasts
         ]
-        return measured + contrasts[len(numbers) :]
 
 
 def _may_describe(column: Column) -> bool:

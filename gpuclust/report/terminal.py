@@ -7,8 +7,8 @@ from rich.console import Console
 from rich.text import Text
 
 from gpuclust.report import text
-from gpuclust.report.contrasts import SHORT
 from gpuclust.report.profile import Profile
+from gpuclust.report.traits import SHORT
 from gpuclust.table.kinds import NEAR_COPY
 
 SMALLEST_SCREEN, LARGEST_SCREEN = 24, 30

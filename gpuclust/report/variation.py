@@ -4,6 +4,7 @@ A column's variation is its variance or, for a category, the chance that two row
 input column counts once, times the user's weight for it, whatever the measure made of it.
 """
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +13,7 @@ from gpuclust.backends.arrays import Rows
 from gpuclust.core.removal import merge_gaps
 from gpuclust.core.statistics import Statistics, ratio
 from gpuclust.model.fitted import Model
+from gpuclust.report.traits import Contrast
 from gpuclust.table.schema import Schema
 from gpuclust.table.values import Floats
 
@@ -25,7 +27,8 @@ class Variation:
     def __init__(self, schema: Schema, whole: Statistics) -> None:
         self.columns = [column for column in schema.used if column.features]
         places = {feature.name: at for at, column in enumerate(self.columns) for feature in column.features}
-        self.source = np.array([places[feature.name] for feature in (*schema.numeric, *schema.categorical)])
+        self.names = [feature.name for feature in (*schema.numeric, *schema.categorical)]
+        self.source = np.array([places[name] for name in self.names])
         self.whole, self.total = whole, _scatter(whole)
         given = np.array([column.weight for column in self.columns])
         self.weights: Floats = ratio(np, given, self.by_column(self.total))[self.source]
@@ -42,6 +45,12 @@ class Variation:
     def explained(self, clusters: Statistics) -> float:
         """The share of a column's variation that lies between these clusters, averaged over the columns."""
         return float(ratio(np, self.between(clusters) @ self.weights, self.total @ self.weights))
+
+    def ranked(self, contrasts: Iterable[Contrast], clusters: Statistics) -> list[tuple[Contrast, float]]:
+        """Each contrast with its part of what these clusters explain, largest first."""
+        parts = dict(zip(self.names, (self.between(clusters) * self.weights).tolist(), strict=True))
+        found = [(each, sum(parts[feature.name] for feature in each.column.features)) for each in contrasts]
+        return sorted(found, key=lambda pair: -pair[1])
 
     def project(self, rows: Rows) -> tuple[Floats, float]:
         """The rows (n, 2) on their first principal components, and the share of the variation that shows.

@@ -13,9 +13,10 @@ from gpuclust.files.batches import Origin, Output, Sheet
 from gpuclust.files.formats import extension_of
 from gpuclust.files.writing import write
 from gpuclust.report import palette, text
-from gpuclust.report.contrasts import Contrast, LevelContrast, NumberContrast, name_of, show_level, title_of
+from gpuclust.report.contrasts import LevelContrast, NumberContrast, TickContrast
 from gpuclust.report.labelled import cluster_columns, kept_as, written_names
 from gpuclust.report.profile import Profile
+from gpuclust.report.traits import Contrast, name_of, show_level, title_of
 
 MOST_LEVELS = 12  # of one column, the commonest first
 MOST_LINES = 2_000  # of the profile table, the strongest columns first
@@ -113,15 +114,16 @@ def _profile_lines(contrast: Contrast) -> list[list[_Cell]]:
 
     k, column = len(contrast.effects), contrast.column
     if isinstance(contrast, LevelContrast):
+        ticks = [contrast.ticked] if isinstance(contrast, TickContrast) else []
         shares = np.where(contrast.present[:, None] > 0, contrast.shares, np.nan)
         lines = [
             line(
-                f"share: {show_level(contrast.labels[at])}",
+                f"share: {'ticked' if ticks else show_level(contrast.labels[at])}",
                 shares[:, at],
                 PERCENT,
                 contrast.level_effects[:, at],
             )
-            for at in np.argsort(-shares[-1], kind="stable")[:MOST_LEVELS]
+            for at in ticks or np.argsort(-shares[-1], kind="stable")[:MOST_LEVELS]
         ]
     elif isinstance(contrast, NumberContrast) and column.kind == "numeric":
         format = _number_format(max(0, -text.last_place(contrast.spread)), contrast.unit)

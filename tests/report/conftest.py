@@ -6,6 +6,7 @@ import pytest
 
 from gpuclust import AutoKPrototypes, KPrototypes
 from gpuclust.datasets import make_customers
+from tests.report.helpers import every_kind
 
 
 class Case(NamedTuple):
@@ -66,6 +67,11 @@ def marked_up():
     return fitted(KPrototypes(3), X)
 
 
-@pytest.fixture(params=["customers", "wide", "single", "marked_up"])
+@pytest.fixture(scope="session")
+def kinds():
+    return fitted(KPrototypes(2, dissimilarity="likelihood"), every_kind())
+
+
+@pytest.fixture(params=["customers", "kinds", "wide", "single", "marked_up"])
 def case(request):
     return request.getfixturevalue(request.param)

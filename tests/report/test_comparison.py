@@ -117,3 +117,19 @@ def test_bad_input_is_named(months):
         model.compare(old, new[:0])
     with pytest.raises(InputError, match="lacks columns that the model uses: 'age'"):
         model.compare(old, new.drop(columns="age"))
+
+
+def test_ticks_and_times_of_day_drift_in_their_own_words(kinds):
+    model, _, X = kinds
+    new = X.assign(
+        opened=X["opened"].str.replace("^1[23]", "16", regex=True),
+        vip=None,
+        buys=X["buys"].str.replace("milk", "soy"),
+    )
+    drift = model.compare(X, new).drift
+    assert drift.index.is_unique
+    assert drift["change"].dropna().to_dict() == {
+        "opened": "its times of day have changed",
+        "vip": "ticks went from 33% to 0% of the rows",
+        "buys: milk": "ticks went from 28% to 0% of the rows",
+    }

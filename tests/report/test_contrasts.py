@@ -68,3 +68,17 @@ def test_a_straightened_column_is_shown_by_its_true_average(weighted):
     assert by_cluster(model.profile(X, weights), "spend", "mean") == pytest.approx(true, rel=1e-5)
     for profile, word in ((model.profile(X, weights), "average"), (model.profile(), "typical")):
         assert profile.traits.query("column == 'spend'")["evidence"].str.startswith(word).all()
+
+
+def test_each_kind_of_column_is_worded_in_its_own_terms(kinds):
+    first, second = (
+        {trait.label: trait.evidence for trait in (each.trait(at) for each in kinds.profile.contrasts)}
+        for at in (0, 1)
+    )
+    (clock,) = (label for label in first if label.startswith("opened"))
+    assert "opened: around 23:25" < clock < "opened: around 23:35"
+    assert {"buys: beer", "buys: no milk", "vip: not ticked", "colour: red", "low taste[4]"} <= set(first)
+    assert second["vip: ticked"] == "ticked by 100% vs 33% overall"
+    assert first["low weight"] == "average 20.0 kg vs 23.0 kg overall"
+    assert second["high price"].startswith("average $1,2")
+    assert set(kinds.profile.drivers.index) == {"opened", "buys", "taste", "weight", "price", "vip", "colour"}

@@ -181,7 +181,7 @@ class Comparison:
 
     def summary(self, warnings: bool = True) -> str:
         """The whole comparison on about one screen."""
-        old, new = (text.counted(each.sizes.sum(), "row") for each in (self._old, self._new))
+        old, new = (text.counted(int(each.sizes.sum()), "row") for each in (self._old, self._new))
         top = [f"From {old} to {new}.", *self.warnings[: SHOWN_LINES * warnings]]
         top += ["No column has drifted, and the clusters keep their shares."] * (not self.warnings)
         blocks = [top, self._size_lines(), self._drift_lines(), self._move_lines()]
@@ -276,9 +276,11 @@ def compare_tables(fitted: Any, old: Any, new: Any, id: Hashable | None = None) 
         sizes, gaps, samples, new_levels, ids, labels = zip(*parts, strict=True)
         sample = Rows.join([replace(each, weights=None) for each in samples])
         ordered = np.sort(np.ascontiguousarray(sample.numbers.T), axis=1)
-        sides.append(_Side(sum(sizes), sum(gaps), sample, sum(new_levels, Counter()), ordered))
+        sides.append(
+            _Side(np.sum(sizes, axis=0), np.sum(gaps, axis=0), sample, sum(new_levels, Counter()), ordered)
+        )
         followed.append((ids, labels))
-    return Comparison(model, id, *sides, None if id is None else _match(id, model.k, *followed))
+    return Comparison(model, id, sides[0], sides[1], None if id is None else _match(id, model.k, *followed))
 
 
 def _read(

@@ -7,7 +7,6 @@ import warnings
 from collections.abc import Callable, Iterable
 from functools import partial
 from itertools import compress
-from numbers import Real
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -224,10 +223,10 @@ def _typical(profile: Profile, cluster: int) -> list[tuple[str, str]]:
             words = "blank" if exact else "no values"
         elif (
             isinstance(contrast, NumberContrast)
-            and isinstance(value, Real)
+            and isinstance(value, int | float | np.number)
             and contrast.column.kind == "numeric"
         ):
-            digits = f"{value:{',' if abs(value) >= 10_000 else ''}.10g}"
+            digits = f"{value:{',' if abs(float(value)) >= 10_000 else ''}.10g}"
             words = text.with_unit(digits, *contrast.unit) if exact else contrast.show(float(value))
         else:
             words = show_level(value)

@@ -266,9 +266,9 @@ def plot_splits(model: Any, X: Any = None, ax: Axes | None = None) -> Axes:
             palette.colour_of(each) if answer.k == chosen else palette.MUTED for each in range(answer.k)
         ]
         ax.bar(at, answer.shares, 0.12, top, color=colours)
-        for cluster in np.flatnonzero(answer.shares >= 0.035):
-            middle = top[cluster] + answer.shares[cluster] / 2
-            ax.text(at, middle, str(cluster), ha="center", va="center", size=8, color="white", weight="bold")
+        for bar in np.flatnonzero(answer.shares >= 0.035).tolist():
+            middle = top[bar] + answer.shares[bar] / 2
+            ax.text(at, middle, str(bar), ha="center", va="center", size=8, color="white", weight="bold")
     labels = [f"{text.counted(each.k, 'cluster')}" + "\n(chosen)" * (each.k == chosen) for each in answers]
     ax.set_xticks(range(len(answers)), labels)
     ax.set(yticks=[], ylim=(0.6, -0.6))

@@ -250,7 +250,7 @@ class Profile:
 
     @property
     def verdict(self) -> str | None:
-        return self.model.choice and _VERDICTS[self.model.choice.verdict]
+        return _VERDICTS[self.model.choice.verdict] if self.model.choice else None
 
     @property
     def reason(self) -> str:
@@ -259,7 +259,7 @@ class Profile:
 
     @property
     def runner_up(self) -> int | None:
-        return self.model.choice and self.model.choice.runner_up
+        return self.model.choice.runner_up if self.model.choice else None
 
     @property
     def ignored(self) -> list[tuple[str, str]]:
@@ -283,8 +283,9 @@ class Profile:
     @property
     def weighted(self) -> bool:
         """Whether sizes are sums of row weights."""
-        clustered = self.n_rows - self.model.blank_rows
-        return not np.isclose(self.model.clusters.weights.sum(), clustered, rtol=1e-9, atol=self.model.k / 2)
+        return not np.isclose(
+            self.model.clusters.weights.sum(), self.n_rows, rtol=1e-9, atol=self.model.k / 2
+        )
 
     @property
     def notes(self) -> list[str]:

@@ -81,7 +81,9 @@ class LabelledRows:
         found = self._measured(
             find_contrasts(model.schema, model.clusters), model.schema, self.rows, self.places
         )
-        options = ColumnOptions(**{name: model.arguments.get(name) for name in ("decimal", "date_format")})
+        options = ColumnOptions(
+            decimal=model.arguments.get("decimal"), date_format=model.arguments.get("date_format")
+        )
         table, clustered = self.table, self.labels >= 0
         outcomes = {outcome.column for outcome in model.outcomes}
         for column in filter(_may_describe, model.schema.columns):

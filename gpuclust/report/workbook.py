@@ -1,7 +1,7 @@
 """A workbook to send: the labelled rows, then a summary, a profile table and the columns' kinds."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -102,7 +102,7 @@ def _profile(profile: Profile) -> Sheet:
 
 
 def _profile_lines(contrast: Contrast) -> list[list[_Cell]]:
-    def line(figure: str, values: Sequence[Any], format: str | None, effects: Any) -> list[_Cell]:
+    def line(figure: str, values: Iterable[Any], format: str | None, effects: Any) -> list[_Cell]:
         fills = [*map(palette.shade_of, effects), None]
         cells = [_Cell(value, format, fill) for value, fill in zip(values, fills, strict=True)]
         return [

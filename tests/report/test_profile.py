@@ -5,7 +5,7 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 from gpuclust import KPrototypes
-from tests.report.helpers import by_cluster
+from tests.report.helpers import by_cluster, two_groups
 
 
 def test_sizes_count_the_labels_and_names_differ(case):
@@ -64,3 +64,14 @@ def test_it_prints_without_escapes_or_markup(marked_up):
     assert "&lt;script&gt;alert(1)" in page
     assert "<script" not in page
     assert "<img" not in page
+
+
+@pytest.mark.filterwarnings("ignore:rows with no value")
+def test_rows_without_a_cluster_are_counted_apart():
+    X = two_groups().assign(tag=lambda X: np.where(X["income"] > 70_000, "a", "b"))
+    X.loc[:9, ["income", "noise"]] = np.nan
+    profile = KPrototypes(2, ignore="tag").fit(X).profile(X)
+    assert (profile.clusters["size"].sum(), profile.weighted) == (390, False)
+    assert "No cluster for 10 rows" in repr(profile)
+    assert profile.categories["share"].isin([1]).all()
+    assert profile.typical_index.min() >= 10

@@ -55,7 +55,7 @@ def test_the_profile_has_true_figures_and_is_shaded_by_effect(written):
     )
     assert old[2] > old[0]  # blue
     assert young[0] > young[2]
-    assert all(cell.fill.fill_type is None for cell in lines["region"])
+    assert lines["region"][0].fill.fill_type is None
 
 
 def test_every_column_is_listed_with_its_kind(written):

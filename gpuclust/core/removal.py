@@ -61,7 +61,8 @@ class MergeClosest:
 
     def __call__(self, solution: Solution) -> Step:
         gaps = merge_gaps(solution.clusters, self.measure)
-        into, removed = sorted(divmod(int(gaps.argmin()), solution.k))
+        closest = gaps.astype(np.float32).argmin()  # the backends' last bits must not choose between equals
+        into, removed = sorted(divmod(int(closest), solution.k))
         return Step(solution.clusters.merged(removed, into), removed, into)
 
 

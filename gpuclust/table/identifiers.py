@@ -16,6 +16,7 @@ from gpuclust.table.levels import EMAIL, MANY_LEVELS
 from gpuclust.table.values import Floats, Labels, spell_all
 
 FREE_TEXT = "mostly distinct text"
+ADDRESSES = "an identifier: e-mail addresses"
 ROW_NUMBER = "a running row number"
 
 NEARLY_UNIQUE = 0.95
@@ -31,8 +32,8 @@ def _words(text: str) -> frozenset[str]:
 
 
 _WORD = re.compile(r"[A-Z]+(?![^\W\d_A-Z])|[^\W\d_][^\W\d_A-Z]*|#")
-_IDS = _words("id ids uid uuid guid identifier pk pid sku ssn isbn ean upc imei vin")
-_NUMBERS = _words("no nr num number nummer numero # key ref code cd idx serial")
+_IDS = _words("id ids uid uuid guid identifier pk sku ssn isbn ean upc imei vin")
+_NUMBERS = _words("no nr num number nummer numero # key ref code cd idx serial pid")
 _PHONES = _words("phone telephone mobile tel fax ip")
 # What a row is about. Their identifiers are never segments.
 _SUBJECTS = _words(
@@ -90,6 +91,8 @@ def judge_integers(
         return _by_role(role, distinct, unique, "integers")
     if distinct < len(found.cells[line]) or n_rows < ROW_NUMBER_ROWS:
         return None
+    if values[0] >= 1700 and values[-1] <= 2100 and (values[0] % 100 != 1 or "year" in words):  # years
+        return None
     # Rows may have been shuffled, or some filtered out. A saved index has no name, however many were.
     in_order = not by_order or (found.cells[line] == values).all()
     running = 0.99 * n_rows <= values[-1] - values[0] + 1 <= (2 * n_rows if in_order else n_rows)
@@ -101,13 +104,12 @@ def judge_text(name: Hashable, sample: Labels, digits: bool) -> Verdict | None:
     counts = sample.counts()[:-1]
     texts = list(filter(None, spell_all(compress(sample.first_values(PROBE), counts))))
     distinct, filled, words = int(np.count_nonzero(counts)), int(counts.sum()), words_of(name)
-    if 5 * sum("@" in text and bool(EMAIL.search(text)) for text in texts) > len(texts):
-        return Verdict("ignored", "an identifier: e-mail addresses")
+    if "@" in "".join(texts) and 5 * sum(map(bool, map(EMAIL.search, texts))) > len(texts):
+        return Verdict("ignored", ADDRESSES)
     if distinct <= 2:
         return None
     role, unique = _role(words), distinct >= NEARLY_UNIQUE * filled
-    numbered = 2 * sum(any(map(str.isdigit, text)) for text in texts) > len(texts)
-    if role == "subject" and numbered:
+    if role == "subject" and 2 * sum(any(map(str.isdigit, text)) for text in texts) > len(texts):
         return _by_role(role, distinct, unique, "codes")
     if distinct <= FEW_VALUES:
         return None
@@ -145,7 +147,7 @@ def _role(words: list[str]) -> str | None:
     if "of" in words[1:]:  # "type of loan", "number of visits"
         return _role(head) if (head := words[: words.index("of", 1)])[-1] not in _NUMBERS else None
     if words in _ROW_NAMES:
-        return "number" if words == ["index"] else "thing"
+        return "thing" if words == ["unnamed"] else "number"
     if not words or (_COUNTS & set(words) and not (words[-1] in _IDS and not {"per", "by"} & set(words))):
         return None
     last, others = words[-1], set(words[:-1])

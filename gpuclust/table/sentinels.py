@@ -23,6 +23,10 @@ MOST_CODES = 4  # at one end, as in 96, 97, 98, 99
 
 _NINES = re.compile(r"9+|99+\.9+")
 _RELATED = re.compile(r"9+[5-8]|7{2,}|8{2,}|[78]")  # "refused", "does not know" and the like
+_YEAR_9999 = np.datetime64("9999-01-01").astype(int)
+_EPOCHS = np.array(["0001-01-01", "1753-01-01", "1899-12-30", "1900-01-01", "1970-01-01"], "M8[D]").astype(
+    int
+)
 _PRICES = frozenset({"price", "cost", "fee", "charge", "fare"})
 
 
@@ -36,12 +40,12 @@ class _Suspect(NamedTuple):
 
 def find_sentinels(found: Distributions, names: Mapping[int, Hashable]) -> dict[int, tuple[float, ...]]:
     """The codes in those of these lines that have any."""
-    low, high = found.sorted[:, [0, -1]].T.astype(np.float64)
-    tenfold = np.log10(np.maximum(np.ceil(np.abs([low, high]) + 1e-3), 1))
-    nines = (tenfold == np.rint(tenfold)) & (tenfold > 0)
-    near_nines = (high == np.rint(high)) & (high >= 7)
-    possible = ((low < 0) & (nines[0] | (low == np.rint(low)))) | nines[1] | (near_nines & (high % 10 > 6))
-    lines = filter(names.__contains__, np.flatnonzero(possible).tolist())
+    # Without weights, a column whose extremes are single cells can only have a code that another has.
+    ends = found.sorted[:, [0, 1, -2, -1]].tolist() if found.sorted.shape[1] > 2 else []
+    repeated = found.row_weights is not None or any(a == b or c == d for a, b, c, d in ends)
+    lines = (
+        [line for line in names if _may_be_code(ends[line][0], ends[line][-1])] if ends and repeated else []
+    )
     suspects = [(line, each) for line in lines for each in _suspects(*found.distinct(line), names[line])]
     certain = {code for _, each in suspects if each.sure for code in each.codes}
     seen = Counter(code for _, each in suspects if each.alone for code in each.codes)
@@ -51,6 +55,21 @@ def find_sentinels(found: Distributions, names: Mapping[int, Hashable]) -> dict[
         if each.sure or certain.issuperset(each.codes):
             codes[line] = codes.get(line, ()) + each.codes
     return codes
+
+
+def find_placeholder_dates(found: Distributions, line: int) -> tuple[float, ...]:
+    """The days in a date column that systems write for "never" and "unknown"."""
+    days, rows = found.distinct(line)
+    if len(days) < 3:
+        return ()
+    never = days[-1] >= _YEAR_9999 and abs(days[-1] * 86_400 - round(days[-1] * 86_400)) < 1e-3
+    unknown = days[0] in _EPOCHS and rows[0] > 1 and days[1] - days[0] > FAR * (days[-1 - never] - days[1])
+    return tuple(days[[0, -1]][[unknown, never]].tolist())
+
+
+def _may_be_code(low: float, high: float) -> bool:
+    usual = _NINES.fullmatch(_spell(high)) or _RELATED.fullmatch(_spell(high))
+    return bool(usual or (low < 0 and (low.is_integer() or _NINES.fullmatch(_spell(-low)))))
 
 
 def _suspects(values: Floats, rows: Floats, name: Hashable) -> list[_Suspect]:
@@ -105,12 +124,12 @@ def _at_bottom(values: Floats, rows: Floats) -> _Suspect | None:
         apart = count == negative and len(rest) > 2
         spike = apart and rows[count - 1] > SPIKE * rows[count : count + 3].max()
         marker = usual and any(text == "1" or _NINES.fullmatch(text) for text in spelled)
-        sure = (alone and count == negative) or spike if marker else False
-        sure = sure or (alone and far and (marker or len(rest) > 4))
-        if alone or apart:
+        sure = (marker and (spike or (alone and (far or count == negative)))) or (
+            alone and far and len(rest) > 4
+        )
+        if alone or sure or (apart and count == 1):
             codes = tuple(-float(text) for text in spelled)
-            if sure or count == 1 or alone:
-                return _Suspect(codes, bool(sure and repeated), bool(alone and repeated))
+            return _Suspect(codes, bool(sure and repeated), bool(alone and repeated))
     return None
 
 

@@ -6,6 +6,7 @@ A name only raises the question. The values have to fit it too.
 import re
 from collections import Counter
 from collections.abc import Hashable
+from enum import Enum, auto
 from itertools import compress
 from typing import NamedTuple
 
@@ -16,6 +17,7 @@ from gpuclust.table.levels import EMAIL, MANY_LEVELS
 from gpuclust.table.values import Floats, Labels, spell_all
 
 FREE_TEXT = "mostly distinct text"
+CODES = "codes: a few integers, named like a category"
 ADDRESSES = "an identifier: e-mail addresses"
 ROW_NUMBER = "a running row number"
 
@@ -60,6 +62,16 @@ _GLUED = re.compile(
 _ROW_NAMES = (["index"], ["row"], ["unnamed"])
 
 
+class Role(Enum):
+    """What a column's name would make of values that fit it."""
+
+    SUBJECT = auto()  # customer_id: never a segment
+    THING = auto()  # store_id: a category if there are few
+    CODE = auto()  # zip, region_code: a category unless there are very many
+    CLASS = auto()  # region, type: a category if the values are few small integers
+    NUMBER = auto()  # order_no, but also visits_number
+
+
 class Verdict(NamedTuple):
     kind: str
     reason: str
@@ -78,17 +90,15 @@ def judge_integers(
     values, distinct, words = found.values(line), found.n_distinct[line], words_of(name)
     unique = distinct >= NEARLY_UNIQUE * len(values)
     role = _role(words)
-    if role == "number":  # "order_no", but also "visits_number"
-        long = (
-            values[0] >= 10**6
-            if words[-1] in _PHONES
-            else unique or (distinct > FEW_VALUES and values[0] >= 100)
-        )
-        role = "thing" if long and not _has_shape(values) else None
-    elif role == "class" and (np.abs(values).max() >= 1000 or _has_shape(values)):
-        role = None
+    if role is Role.NUMBER:
+        long = unique or (distinct > FEW_VALUES and values[0] >= 100)
+        long = values[0] >= 10**6 if words[-1] in _PHONES else long
+        role = Role.THING if long and not _has_shape(values) else None
+    elif role is Role.CLASS:
+        few = distinct <= (FEW_VALUES if unique else MANY_LEVELS) and np.abs(values).max() < 1000
+        role, unique = role if few and not _has_shape(values) else None, False
     if role is not None:
-        return _by_role(role, distinct, unique, "integers")
+        return _identifier(role, distinct, unique, "integers") or Verdict("categorical", CODES)
     if distinct < len(found.cells[line]) or n_rows < ROW_NUMBER_ROWS:
         return None
     if values[0] >= 1700 and values[-1] <= 2100 and (values[0] % 100 != 1 or "year" in words):  # years
@@ -109,8 +119,8 @@ def judge_text(name: Hashable, sample: Labels, digits: bool) -> Verdict | None:
     if distinct <= 2:
         return None
     role, unique = _role(words), distinct >= NEARLY_UNIQUE * filled
-    if role == "subject" and 2 * sum(any(map(str.isdigit, text)) for text in texts) > len(texts):
-        return _by_role(role, distinct, unique, "codes")
+    if role is Role.SUBJECT and 2 * sum(any(map(str.isdigit, text)) for text in texts) > len(texts):
+        return _identifier(role, distinct, unique, "codes")
     if distinct <= FEW_VALUES:
         return None
     if digits and unique:
@@ -120,10 +130,10 @@ def judge_text(name: Hashable, sample: Labels, digits: bool) -> Verdict | None:
     thin = estimate > MOST_VALUES or filled * (filled - 1) > EVEN_VALUES * int(counts @ (counts - 1))
     if thin and 2 * distinct > filled:
         return Verdict("ignored", FREE_TEXT)
-    if role not in (None, "class") or (
+    if role not in (None, Role.CLASS) or (
         words and words[-1] in _SUBJECTS | _PERSONAL and not _CLASSES & set(words)
     ):
-        return _by_role(role or "thing", distinct, unique, "text")
+        return _identifier(role or Role.THING, distinct, unique, "text")
     if thin:
         return Verdict("ignored", "an identifier: too many different values to describe a cluster")
     shapes = Counter(re.sub(r"\d+", "0", text) for text in texts if re.search(r"\d{4}", text))
@@ -139,54 +149,45 @@ def is_free_text(tally: dict[Hashable, float], n_cells: float) -> bool:
     return len(tally) > least and len({word.casefold() for word in spell_all(tally)} - {""}) > least
 
 
-def _role(words: list[str]) -> str | None:
-    """What a name would make of values that fit it.
-
-    They identify a "subject" or another "thing", or stand for a "code" or a "class". A "number" may count.
-    """
-    if "of" in words[1:]:  # "type of loan", "number of visits"
+def _role(words: list[str]) -> Role | None:
+    if "of" in words[1:]:  # "type of loan", but "number of visits"
         return _role(head) if (head := words[: words.index("of", 1)])[-1] not in _NUMBERS else None
     if words in _ROW_NAMES:
-        return "thing" if words == ["unnamed"] else "number"
-    if not words or (_COUNTS & set(words) and not (words[-1] in _IDS and not {"per", "by"} & set(words))):
+        return Role.THING if words == ["unnamed"] else Role.NUMBER
+    present, last = set(words), words[-1] if words else ""
+    if not words or {"per", "by"} & present or (_COUNTS & present and last not in _IDS):
         return None
-    last, others = words[-1], set(words[:-1])
-    if last in _IDS or (words[0] in _IDS and last not in _AMOUNTS):
-        others = set(words) - _IDS
-        return (
-            "code"
-            if others & (_CLASSES - _THINGS | _PLACES)
-            else "subject"
-            if others & _SUBJECTS or not others
-            else "thing"
-        )
-    if last in _PLACES or (last in _NUMBERS and others & (_PLACES | _CLASSES - _THINGS)):
-        return None if last in _PLACES and others & _AMOUNTS else "code"
-    if last in _NUMBERS and words[-2:-1] and words[-2] in _SUBJECTS | _THINGS:
-        return "subject" if words[-2] in _SUBJECTS and last != "code" else "thing"
-    if last in ("code", "cd", "key"):
-        return "code"
-    if last in _NUMBERS | _PHONES or _IDS & others:
-        return None if others & _AMOUNTS or last in _AMOUNTS else "number"
-    return "class" if last in _CLASSES else None
-
-
-def _by_role(role: str, distinct: int, unique: bool, what: str) -> Verdict | None:
-    most = 0 if role == "subject" else FEW_VALUES if role == "thing" else MANY_LEVELS
-    if unique and (role != "class" or distinct > FEW_VALUES):
-        return (
-            None
-            if role == "class"
-            else Verdict("ignored", f"an identifier: nearly unique {what}, and named like one")
-        )
-    if distinct > most:
-        return (
-            None
-            if role == "class"
-            else Verdict("ignored", f"an identifier: {what} with repeats, and named like one")
-        )
+    is_id = last in _IDS or (words[0] in _IDS and last not in _AMOUNTS)
+    if is_id or last in _NUMBERS:
+        if present & (_CLASSES - _THINGS | _PLACES):
+            return Role.CODE
+        owners = present if is_id else set(words[-2:-1])
+        if (owners & _SUBJECTS and last != "code") or present <= _IDS:
+            return Role.SUBJECT
+        if is_id or owners & (_SUBJECTS | _THINGS):
+            return Role.THING
+        if last in ("code", "cd", "key"):
+            return Role.CODE
+    if last in _CLASSES:
+        return Role.CLASS
+    if present & _AMOUNTS:
+        return None
     return (
-        None if what != "integers" else Verdict("categorical", "codes: a few integers, named like a category")
+        Role.CODE
+        if last in _PLACES
+        else Role.NUMBER
+        if last in _NUMBERS | _PHONES or present & _IDS
+        else None
+    )
+
+
+def _identifier(role: Role, distinct: int, unique: bool, what: str) -> Verdict | None:
+    most = {Role.SUBJECT: 0, Role.THING: FEW_VALUES}.get(role, MANY_LEVELS)
+    if not unique and distinct <= most:
+        return None
+    return Verdict(
+        "ignored",
+        f"an identifier: {f'nearly unique {what}' if unique else f'{what} with repeats'}, and named like one",
     )
 
 

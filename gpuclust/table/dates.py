@@ -17,9 +17,9 @@ ISO = "ISO8601"
 YEAR_2040, CENTURY = 25_567, 36_525  # in days
 
 DURATION = re.compile(r"(?:-?\d+ days? \+?)?\d{1,2}:[0-5]\d(?::\d\d(?:\.\d+)?)?|-?\d+ days?")
-HOURS = "%I:%M %p"  # the pattern of times that may also be written "9:30 pm", "9am" or "21h30"
+HOURS = "%I:%M %p"  # the pattern of times that may also be written "9:30 pm", "21h30" or "21.30.00"
 SPOKEN_TIME = re.compile(
-    r"(?i)(?P<hour>\d\d?)(?:[:.h](?P<minute>[0-5]\d)(?::(?P<second>\d\d))?|h)? ?(?:(?P<half>[ap])\.?m\.?)?"
+    r"(?i)(?P<hour>\d\d?)(?:[:.h](?P<minute>[0-5]\d)(?:[:.](?P<second>\d\d))?|h)? ?(?:(?P<half>[ap])\.?m\.?)?"
 )
 _YEAR, _MONTH, _DAY = r"(?:19|20)\d\d", r"(?:0[1-9]|1[0-2])", r"(?:0[1-9]|[12]\d|3[01])"
 # Dates that are whole numbers too, and so may have lost a leading zero.
@@ -34,6 +34,7 @@ COMPACT = {
 _OTHER_SPELLINGS = {
     "%d%b%Y": re.compile(r"\d\d?[A-Za-z]{3}\d{4}"),
     "%d%b%y": re.compile(r"\d\d[A-Za-z]{3}\d\d"),
+    "%b-%y": re.compile(r"[A-Z][a-z]{2}-\d\d"),
     "%Y%m%dT%H%M%S": re.compile(r"\d{8}T\d{6}"),
     "%Y%m%d %H:%M:%S": re.compile(r"\d{8} \d\d:\d\d:\d\d"),
     "%Y年%m月%d日": re.compile(r"\d{4}年\d\d?月\d\d?日"),
@@ -109,14 +110,15 @@ def parse_durations(text: Strings, pattern: str | None) -> Numbers:
     return Numbers.of_times(np.asarray(pd.to_timedelta(cells, errors="coerce")))
 
 
-def is_spoken_time(cell: str) -> bool:
-    return bool(
-        (time := SPOKEN_TIME.fullmatch(cell)) and (time["half"] or (time["minute"] and "h" in cell.lower()))
-    )
+def spoken_time(cell: str) -> re.Match[str] | None:
+    """The parts of a time that is written as `HOURS` says."""
+    time = SPOKEN_TIME.fullmatch(cell)
+    spoken = time and (time["half"] or (time["minute"] and "h" in cell.lower()) or cell[2::3] == "..")
+    return time if spoken else None
 
 
 def _on_24_hours(cell: str) -> str:
-    if not (time := SPOKEN_TIME.fullmatch(cell)) or not (time["half"] or "h" in cell.lower()):
+    if not (time := spoken_time(cell + "00" * cell.endswith("h"))):
         return cell
     hour = int(time["hour"]) % 12 + 12 * (time["half"] in "pP") if time["half"] else int(time["hour"])
     return f"{hour}:{time['minute'] or '00'}:{time['second'] or '00'}"

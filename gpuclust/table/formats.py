@@ -31,6 +31,7 @@ _DESCRIPTIONS = {
     "digits": "digits with leading zeros",
 }
 _COMPACT_DATE = re.compile(r"(?:(?:19|20)\d\d[01]\d(?:\d\d){0,4}|\d{3,4}(?:19|20)\d\d)(?:\.0)?")
+_NUMBERED_CHOICES = re.compile(r"\d\d?(?:,\d\d?){2,}")  # beside these, "1,3" is no decimal
 _STARTS_WITH_NUMBER = re.compile(r"\W*(?:[A-Z][A-Za-z]{0,2}\W+)?\d")
 
 may_be_number = numerals.MAY_BE_NUMBER.fullmatch
@@ -268,7 +269,7 @@ def detect_format(
     found = found or Detection(WORDS)
     if guessing and not insist and found.format.form in ("number", "digits"):
         found = _compact_dates(cells, options.date_format, conventions) or found
-    return found.changed(missing_values=blank) if blank else found
+    return found.changed(missing_values=blank + found.format.missing_values) if blank else found
 
 
 def _detect_text(
@@ -285,7 +286,7 @@ def _detect_text(
         return None
     in_digits = any(map(may_be_number, probe)) or (guessing and any(map(_STARTS_WITH_NUMBER.match, probe)))
     in_dates = bool(options.date_format or dates.formats_of(probe[:16], guessing))
-    spoken = guessing and any(map(dates.is_spoken_time, probe[:16]))
+    spoken = guessing and any(map(dates.spoken_time, probe[:16]))
     in_durations = spoken or any(map(dates.DURATION.fullmatch, probe[:16]))
     if not (in_digits or in_dates or in_durations or insist):
         return None
@@ -300,7 +301,8 @@ def _detect_text(
         found = Format("duration", dates.HOURS if spoken else None).detect(text, conventions)
         if _mostly_read(found, text, counts, insist):
             return found
-    if not (in_digits or insist):
+    listing = guessing and not insist and any(map(_NUMBERED_CHOICES.fullmatch, probe))
+    if listing or not (in_digits or insist):
         return None
     plain = _parse_plain(text, True) is not None
     written = find_units(text, counts) if (guessing or insist) and not plain else Written()
@@ -321,7 +323,8 @@ def _compact_dates(cells: Cells, given: str | None, conventions: Conventions) ->
         return None
     labels = cells.labels
     text, counts = labels.spellings, labels.counts()[:-1]
-    counts = counts * ~_among(text, [0, "00000000"])
+    zeros = tuple(zero for zero in (0, "00000000") if counts[_among(text, [zero])].any())
+    counts = counts * ~_among(text, zeros)
     if not (formats := dates.compact_formats([each for each in text[:PROBE].to_pylist() if each.isdigit()])):
         return None
     found = _find_dates(
@@ -329,7 +332,7 @@ def _compact_dates(cells: Cells, given: str | None, conventions: Conventions) ->
     )
     assert found.numbers is not None
     strays = counts[_stray(found.numbers, text)].sum()
-    return found if strays <= STRAY_SHARE * counts.sum() else None
+    return found.changed(missing_values=zeros) if strays <= STRAY_SHARE * counts.sum() else None
 
 
 def _with_other_spellings(

@@ -38,9 +38,11 @@ _IDS = _words("id ids uid uuid guid identifier pk sku ssn isbn ean upc imei vin"
 _NUMBERS = _words("no nr num number nummer numero # key ref code cd idx serial pid")
 _PHONES = _words("phone telephone mobile tel fax ip")
 # What a row is about. Their identifiers are never segments.
-_SUBJECTS = _words(
-    "cust customer client user member account patient student employee person passenger respondent response "
-    "subject participant household visitor contact order invoice transaction session case ticket row record"
+_PARTIES = _words(
+    "cust customer client user member account acct patient employee respondent participant subject"
+)
+_SUBJECTS = _PARTIES | _words(
+    "student person passenger response household visitor contact order invoice transaction session case ticket row record"
 )
 _THINGS = _words("item product article store shop vendor supplier seller device sensor card policy flight")
 _PLACES = _words("zip zipcode postcode postal postalcode plz cep pincode fips")
@@ -50,14 +52,14 @@ _CLASSES = _words(
     "language marital occupation job industry sector color colour origin method mode source species"
 )
 _COUNTS = _words(
-    "per by in at n count cnt total sum avg mean average median max min pct percent share rate age"
+    "per by in at n count cnt total sum avg mean average median max min pct percent share rate age years days"
 )
 _AMOUNTS = _words(
     "amount revenue sales income price cost spend value profit balance visits orders traffic users"
 )
 _PERSONAL = _words("name surname firstname lastname username address street")
 _GLUED = re.compile(
-    rf"\b({'|'.join(_SUBJECTS | _THINGS | _CLASSES | _PLACES)})(id|no|nr|num|number|key|code|name)\b"
+    rf"\b({'|'.join(_SUBJECTS | _THINGS | _CLASSES | _PLACES)})(id|no|nr|num|number|key|code|name)\b|(?<=\w\w\w)()(nummer|nr)\b"
 )
 _ROW_NAMES = (["index"], ["row"], ["unnamed"])
 
@@ -80,7 +82,7 @@ class Verdict(NamedTuple):
 def words_of(name: Hashable) -> list[str]:
     """The words of a name such as "CustomerID" or "order_no", in lower case."""
     words = " ".join(_WORD.findall(name)).lower() if isinstance(name, str) else ""
-    return _GLUED.sub(r"\1 \2", words).split()
+    return _GLUED.sub(r"\1 \2\4", words).split()
 
 
 def judge_integers(
@@ -91,7 +93,7 @@ def judge_integers(
     unique = distinct >= NEARLY_UNIQUE * len(values)
     role = _role(words)
     if role is Role.NUMBER:
-        long = unique or (distinct > FEW_VALUES and values[0] >= 100)
+        long = unique or (distinct > FEW_VALUES and (values[0] >= 100 or words[-1] in _PARTIES))
         long = values[0] >= 10**6 if words[-1] in _PHONES else long
         role = Role.THING if long and not _has_shape(values) else None
     elif role is Role.CLASS:
@@ -130,6 +132,7 @@ def judge_text(name: Hashable, sample: Labels, digits: bool) -> Verdict | None:
     thin = estimate > MOST_VALUES or filled * (filled - 1) > EVEN_VALUES * int(counts @ (counts - 1))
     if thin and 2 * distinct > filled:
         return Verdict("ignored", FREE_TEXT)
+    role = None if words[-1:] and words[-1] in _PARTIES else role
     if role not in (None, Role.CLASS) or (
         words and words[-1] in _SUBJECTS | _PERSONAL and not _CLASSES & set(words)
     ):
@@ -154,6 +157,8 @@ def _role(words: list[str]) -> Role | None:
         return _role(head) if (head := words[: words.index("of", 1)])[-1] not in _NUMBERS else None
     if words in _ROW_NAMES:
         return Role.THING if words == ["unnamed"] else Role.NUMBER
+    if len(words) == 1 and words[0] in _PARTIES:
+        return Role.NUMBER
     present, last = set(words), words[-1] if words else ""
     if not words or {"per", "by"} & present or (_COUNTS & present and last not in _IDS):
         return None

@@ -18,6 +18,7 @@ ALONE = 1.5  # times the widest step between the values next to it
 FAR = 0.5  # times the range of the other values
 NEAR = 0.1  # times that range; any nearer, a high value is just the end of the tail
 SPIKE = 3.0  # times the rows of any value next to it
+ITEM_STEPS = 12  # the most answers that a question offers
 SHARED = 3  # columns in which the same value stands alone, for that to be enough
 MOST_CODES = 4  # at one end, as in 96, 97, 98, 99
 
@@ -102,7 +103,12 @@ def _at_top(values: Floats, rows: Floats, name: Hashable) -> _Suspect | None:
             continue
         repeated = rows[-count:].sum() > 1
         priced = values[-1] < 1000 and bool(_PRICES & set(words_of(name)))
-        sure = nines and repeated and not priced and gap > FAR * np.ptp(rest)
+        sure = (
+            (nines or (values[-1] > 10 and np.ptp(rest) <= ITEM_STEPS))
+            and repeated
+            and not priced
+            and gap > FAR * np.ptp(rest)
+        )
         return _Suspect(tuple(map(float, spelled)), bool(sure), bool(repeated and nines))
     return None
 
@@ -120,6 +126,7 @@ def _at_bottom(values: Floats, rows: Floats) -> _Suspect | None:
             continue  # -2, -1, 1, 2 is a scale
         gap, repeated = rest[0] - values[count - 1], bool((rows[:count] > 1).all())
         alone, far = gap > ALONE * _widest_step(rest), gap >= FAR * np.ptp(rest)
+        alone &= gap > 2 or len(rest) <= ITEM_STEPS  # -1 and 1 are neighbours among quantities
         # Among amounts that are never negative, -1 need not be far.
         apart = count == negative and len(rest) > 2
         spike = apart and rows[count - 1] > SPIKE * rows[count : count + 3].max()

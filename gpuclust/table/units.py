@@ -84,7 +84,7 @@ def find_units(text: Strings, counts: NDArray[Any]) -> Written:
     if (
         scaled
         and scaled >= set(_common(named))
-        and (signs or len(scaled) > 1 or (bare and "m" not in scaled))
+        and (signs or len(scaled) > 1 or (bare and not scaled & {"m", "b"}))
     ):
         return signed._replace(units=_spelled(_MAGNITUDES | {"": 1.0}, spellings))
     if named.total() < UNIT_SHARE * (named.total() + bare):

@@ -14,10 +14,18 @@ from threadpoolctl import threadpool_info
 
 from gpuclust.errors import GpuclustWarning
 from gpuclust.threads import thread_count
-from scripts.benchmarks import speed_features, speed_files, speed_fits, speed_likelihood, speed_numbers
+from scripts.benchmarks import (
+    speed_columns,
+    speed_features,
+    speed_files,
+    speed_fits,
+    speed_likelihood,
+    speed_numbers,
+)
 from scripts.benchmarks.timing import PROCESSORS, Line
 
 GROUPS = {
+    "columns": speed_columns.typing_and_encoding,
     "pass": speed_fits.one_pass,
     "fixed": speed_fits.fixed_k,
     "narrow": partial(speed_numbers.equal_passes, speed_numbers.NARROW, 2),

@@ -17,7 +17,8 @@ from gpuclust.files.batches import STRING, UNNAMED_INDEX, Batch, Origin, ReadOpt
 from gpuclust.files.formats import TABBED, Keys, extension_of
 from gpuclust.files.reading import read
 from gpuclust.files.source import ByteSource, read_failures
-from gpuclust.table.formats import Conventions, Format, detect_format, read_numbers
+from gpuclust.table.detection import detect_format
+from gpuclust.table.formats import Conventions, Format, read_numbers
 from gpuclust.table.frames import as_table
 from gpuclust.table.options import ColumnOptions
 from gpuclust.table.schema import Schema

@@ -73,6 +73,12 @@ class Column:
         )
         return sound_scaler and isinstance(self.format if levels is None else levels.format, Format)
 
+    def noted(self, reason: str, missing: int, clipped: int) -> "Column":
+        """As `dataclasses.replace`, which is too slow to call for each column of a wide table."""
+        twin = object.__new__(Column)
+        vars(twin).update(vars(self), reason=reason, missing=missing, clipped=clipped)
+        return twin
+
     def cells(self, table: Table, positions: Positions | None = None) -> Cells:
         """This feature's cells in a table that has the training names, or has its columns at `positions`."""
         positions = table.positions if positions is None else positions

@@ -1,9 +1,8 @@
-"""Features that are worked out from input columns, as plain data, and how such columns are recognised."""
+"""Features that are worked out from input columns, as plain data."""
 
 import datetime
 import re
 from abc import ABC, abstractmethod
-from collections import Counter
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from itertools import compress
@@ -21,12 +20,7 @@ from gpuclust.table.values import Cells, Floats, Labels, Numbers, index_dtype, s
 
 DAY = 86_400
 NIGHT = 6 * 3600  # times that all stay this far apart across midnight lie on a line as well as on a circle
-ITEM_SEPARATORS = ";|,\n/"
 ITEM_PADDING = " \t\r[]{}\"'"  # what surrounds the items of a list that was written out
-MOST_ITEMS = 60
-ITEM_SHARE = 0.01  # of the rows; a rarer item is no feature
-COMMON_ITEMS = 0.75  # of all that is ticked, for the items to be a fixed list of choices
-MOVING_ITEMS = 0.25  # of all that is ticked: in "Austin, TX" each part keeps its place
 
 _NO = re.compile(r"false|no?|0([.,]0*)?|-[\d.,]+(e[-+]?\d+)?")
 _LENGTHS_OF_TIME = re.compile(r"\b(?:duration|elapsed|length|wait\w*|spent|hours|lap|pace|delay)\b")
@@ -166,7 +160,7 @@ def wraps_at_midnight(name: Hashable, seconds: Floats) -> bool:
 
 def vector_length(cells: Labels) -> int:
     """The length of the lists of numbers that nearly all cells hold, or 0."""
-    if cells.lists is None and not any(spell(each)[:1] in ("[", "{") for each in cells.first_values(4)):
+    if cells.lists is None and not any(spell(each)[:1] in ("[", "{", "(") for each in cells.first_values(4)):
         return 0
     counts = np.bincount(np.asarray(pc.list_value_length(number_lists(cells)).fill_null(0)), minlength=2)[1:]
     filled = len(cells) - (cells.missing if cells.lists is None else cells.lists.null_count)
@@ -178,44 +172,7 @@ def number_lists(cells: Labels) -> pa.Array:
     if cells.lists is not None:
         return cells.lists
     number, gap = r"(?:[-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?|nan)", r"[\s,]+"
-    text = pc.utf8_trim(cells.spellings, " \t\r\n[]{}")
+    text = pc.utf8_trim(cells.spellings, " \t\r\n[]{}()")
     text = pc.if_else(pc.match_substring_regex(text, f"(?i)^{number}(?:{gap}{number})*$"), text, None)
     lists = pc.split_pattern_regex(text, gap).cast(pa.list_(pa.float64()))
     return lists.take(pa.array(cells.codes, mask=cells.codes < 0))
-
-
-def find_items(cells: Labels, missing_values: Sequence[Any]) -> tuple[str, list[str]] | None:
-    """The separator and the common items, if the cells are lists of choices that combine freely."""
-    written = "".join(spell_all(cells.values))
-    for separator in filter(written.__contains__, ITEM_SEPARATORS):
-        counts = cells.counts()[:-1].tolist()
-        lists = [
-            (text.split(separator), count)
-            for text, count in zip(spell_all(cells.values), counts, strict=True)
-            if count
-        ]
-        rows, first, spellings = Counter[str](), Counter[str](), dict[str, Counter[str]]()
-        found_in: dict[str, set[int]] = {}
-        for at, (items, count) in enumerate(lists):
-            for place, item in enumerate(filter(None, (each.strip(ITEM_PADDING) for each in items))):
-                rows[key := item.lower()] += count
-                first[key] += count * (place == 0)
-                spellings.setdefault(key, Counter())[item] += count
-                found_in.setdefault(key, set()).add(at)
-        least, blank = max(2, ITEM_SHARE * sum(counts)), {spell(value).lower() for value in missing_values}
-        common = [key for key in sorted(rows, key=lambda key: (-rows[key], key)) if rows[key] >= least][
-            :MOST_ITEMS
-        ]
-        moving = sum(rows[key] for key in common if 0 < first[key] < rows[key])
-        # The pieces of a choice such as "Tea, iced" always come together, and count once.
-        choices = {frozenset(found_in[key]): key for key in reversed(common) if key not in blank}
-        if (
-            len(lists) > len(choices) > 1
-            and sum(map(rows.__getitem__, common)) >= COMMON_ITEMS * rows.total()
-            and moving >= MOVING_ITEMS * rows.total()
-        ):
-            return separator, [
-                max(sorted(spellings[key]), key=spellings[key].__getitem__)
-                for key in sorted(choices.values())
-            ]
-    return None

@@ -25,12 +25,13 @@ from gpuclust.limits import MAX_COLUMNS, MAX_LEVELS
 from gpuclust.table.columns import Column
 from gpuclust.table.copies import find_copies
 from gpuclust.table.derived import Phase
+from gpuclust.table.detection import detect_format
 from gpuclust.table.distributions import Distributions
-from gpuclust.table.formats import Conventions, Detection, Format, detect_format
+from gpuclust.table.formats import Conventions, Detection, Format
 from gpuclust.table.frames import Table, as_table
 from gpuclust.table.identifiers import FEW_VALUES
 from gpuclust.table.keys import ignore_repeated_keys
-from gpuclust.table.kinds import CHOSEN, NEAR_COPY, Guess, Rules, Unscaled, with_tick_boxes
+from gpuclust.table.kinds import CHOSEN, NEAR_COPY, Guess, Rules, Unscaled
 from gpuclust.table.matrices import Summary
 from gpuclust.table.onehot import join_one_hot
 from gpuclust.table.options import ColumnOptions, Declaration
@@ -38,6 +39,7 @@ from gpuclust.table.scaling import Range, Scaler, fit_scalers, ratings
 from gpuclust.table.schema import Schema
 from gpuclust.table.sketches import BINS
 from gpuclust.table.survey import Questions, Survey
+from gpuclust.table.ticks import with_tick_boxes
 from gpuclust.table.values import Floats, Numbers
 
 SAMPLE_ROWS = 4096

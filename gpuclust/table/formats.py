@@ -1,6 +1,5 @@
-"""Whether a column's cells are numbers, dates or words, and in what format."""
+"""The format in which a column writes its numbers or dates, and reading cells in it."""
 
-import re
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, reduce
@@ -15,26 +14,17 @@ from numpy.typing import NDArray
 from gpuclust.errors import Argument, InputError
 from gpuclust.files import numerals
 from gpuclust.table import dates
-from gpuclust.table.options import UNDECLARED, ColumnOptions, Declaration
-from gpuclust.table.units import Units, Written, find_units, strip_units
+from gpuclust.table.units import Units, strip_units
 from gpuclust.table.values import Cells, Floats, Labels, Numbers, Strings, spell, spell_all
 
 STRAY_SHARE = 0.05  # of the cells among numbers may be words
-STRAY_WORDS = 5  # or this many different words, however often, beside
-MANY_NUMBERS = 10  # more than this many different numbers
 PROBE = 64  # values that decide whether a column is worth parsing
-MOST_SPELLINGS = 4  # of the dates in one column
 
 _DESCRIPTIONS = {
     "number": "numbers",
     "duration": "durations or times of day, in seconds",
     "digits": "digits with leading zeros",
 }
-_COMPACT_DATE = re.compile(r"(?:(?:19|20)\d\d[01]\d(?:\d\d){0,4}|\d{3,4}(?:19|20)\d\d)(?:\.0)?")
-_NUMBERED_CHOICES = re.compile(r"\d\d?(?:,\d\d?){2,}")  # beside these, "1,3" is no decimal
-_STARTS_WITH_NUMBER = re.compile(r"\W*(?:[A-Z][A-Za-z]{0,2}\W+)?\d")
-
-may_be_number = numerals.MAY_BE_NUMBER.fullmatch
 
 
 class Conventions(NamedTuple):
@@ -143,7 +133,7 @@ class Format:
             numbers = None
             if self.form == "number" and cells.text is not None:
                 mark = self.pattern if conventions is None else conventions.decimal or self.pattern
-                numbers = _parse_plain(cells.text, _trusts_point(mark, conventions or Conventions()))
+                numbers = parse_plain(cells.text, _trusts_point(mark, conventions or Conventions()))
             if numbers is None:
                 text = cells.spellings
                 distinct = (
@@ -160,7 +150,7 @@ class Format:
         if self.form == "date":
             return dates.parse_dates(text, self.pattern or dates.ISO, *self.others)
         text, factors = strip_units(text, self.units) if self.units else (text, None)
-        plain = _parse_plain(text, self.pattern != ",")
+        plain = parse_plain(text, self.pattern != ",")
         return _times(
             Numbers(*numerals.Numerals(text).parse(self.pattern or ".")) if plain is None else plain, factors
         )
@@ -170,8 +160,8 @@ class Format:
         if self.form == "duration":
             return Detection(self, self.parse(text))
         if self.form == "date":
-            return _find_dates(text, np.ones(len(text)), self.pattern, conventions.day_first, self.others)
-        return _find_numbers(text, conventions.decimal or self.pattern, conventions, self.units)
+            return find_dates(text, np.ones(len(text)), self.pattern, conventions.day_first, self.others)
+        return find_numbers(text, conventions.decimal or self.pattern, conventions, self.units)
 
     def without_codes(self, numbers: Numbers) -> Numbers:
         if not self.missing_numbers:
@@ -184,8 +174,10 @@ class Format:
     def for_each_cell(self, distinct: Numbers, cells: Labels) -> Numbers:
         """From a number for each different value to one for each cell."""
         xp, unreadable, absent = cells.xp, 0, None
-        if distinct.extent.missing and (stray := _stray(distinct, cells.spellings)).any():
-            unreadable = int(cells.counts()[:-1][stray & ~_among(cells.spellings, self.missing_values)].sum())
+        if distinct.extent.missing and (stray := strays_in(distinct, cells.spellings)).any():
+            unreadable = int(
+                cells.counts()[:-1][stray & ~spelling_any(cells.spellings, self.missing_values)].sum()
+            )
         if distinct.values.dtype.kind == "f":
             values = np.append(distinct.values, np.nan)
         else:
@@ -250,126 +242,12 @@ class Detection(NamedTuple):
         raise InputError(cause, choices[0], " or ", choices[1], " when fitting", column=name)
 
 
-def detect_format(
-    cells: Cells,
-    options: ColumnOptions,
-    conventions: Conventions,
-    declared: Declaration = UNDECLARED,
-    counts: Floats | None = None,
-) -> Detection:
-    """How a sample reads. `counts` says how many rows each cell stands for."""
-    insist, blank = declared.kind == "numeric", declared.missing_values
-    guessing = options.drop_on_guess and declared.kind != "categorical"
-    found = None
-    if isinstance(cells, Labels) and cells.lists is None:
-        found = _detect_text(cells, options, conventions, counts, insist, guessing, blank)
-    elif isinstance(cells, Numbers):
-        given = {"number": options.decimal, "date": options.date_format}.get(cells.form)
-        found = Detection(Format(cells.form, given, cells.zone))
-    found = found or Detection(WORDS)
-    if guessing and not insist and found.format.form in ("number", "digits"):
-        found = _compact_dates(cells, options.date_format, conventions) or found
-    return found.changed(missing_values=blank + found.format.missing_values) if blank else found
-
-
-def _detect_text(
-    cells: Labels,
-    options: ColumnOptions,
-    conventions: Conventions,
-    counts: Any,
-    insist: bool,
-    guessing: bool,
-    blank: Sequence[Any],
-) -> Detection | None:
-    probe = spell_all(cells.first_values(PROBE))
-    if not (insist or options.date_format or re.search(r"(?i)\d|true|false", "".join(probe))):
-        return None
-    in_digits = any(map(may_be_number, probe)) or (guessing and any(map(_STARTS_WITH_NUMBER.match, probe)))
-    in_dates = bool(options.date_format or dates.formats_of(probe[:16], guessing))
-    spoken = guessing and any(map(dates.spoken_time, probe[:16]))
-    in_durations = spoken or any(map(dates.DURATION.fullmatch, probe[:16]))
-    if not (in_digits or in_dates or in_durations or insist):
-        return None
-    text = cells.spellings
-    counts = cells.counts(counts)[:-1] * ~_among(text, blank)
-    if in_dates:
-        found = _find_dates(text, counts, options.date_format, conventions.day_first, rarer=guessing)
-        found = _with_other_spellings(found, text, counts, conventions) if guessing else found
-        if _mostly_read(found, text, counts, insist):
-            return found
-    if in_durations:
-        found = Format("duration", dates.HOURS if spoken else None).detect(text, conventions)
-        if _mostly_read(found, text, counts, insist):
-            return found
-    listing = guessing and not insist and any(map(_NUMBERED_CHOICES.fullmatch, probe))
-    if listing or not (in_digits or insist):
-        return None
-    plain = _parse_plain(text, True) is not None
-    written = find_units(text, counts) if (guessing or insist) and not plain else Written()
-    if written.mixed and guessing:
-        return Detection(WORDS, mixed=written.mixed)
-    found = _find_numbers(text, options.decimal or conventions.decimal, conventions, written.units)
-    if not _mostly_read(found, text, counts, insist):
-        return found if insist and numerals.holds_no_value(text)[counts > 0].all() else None
-    if not insist and numerals.is_padded_code(text, counts):
-        return Detection(Format("digits"))
-    return found if plain else found.changed(prefix=written.prefix, suffix=written.suffix)
-
-
-def _compact_dates(cells: Cells, given: str | None, conventions: Conventions) -> Detection | None:
-    """Whole numbers such as 20240131, if nearly all of them are dates."""
-    first = cells.values[:16].tolist() if isinstance(cells, Numbers) else cells.first_values(16)
-    if not any(_COMPACT_DATE.fullmatch(str(each).strip()) for each in first):
-        return None
-    labels = cells.labels
-    text, counts = labels.spellings, labels.counts()[:-1]
-    zeros = tuple(zero for zero in (0, "00000000") if counts[_among(text, [zero])].any())
-    counts = counts * ~_among(text, zeros)
-    if not (formats := dates.compact_formats([each for each in text[:PROBE].to_pylist() if each.isdigit()])):
-        return None
-    found = _find_dates(
-        text, counts, given if given in formats else None, conventions.day_first, formats=formats
-    )
-    assert found.numbers is not None
-    strays = counts[_stray(found.numbers, text)].sum()
-    return found.changed(missing_values=zeros) if strays <= STRAY_SHARE * counts.sum() else None
-
-
-def _with_other_spellings(
-    found: Detection, text: Strings, counts: NDArray[Any], conventions: Conventions
-) -> Detection:
-    """With formats for the dates that are left. Day and month never change places within one spelling."""
-    while found.numbers is not None and found.doubt is None and len(found.format.others) + 1 < MOST_SPELLINGS:
-        known = [found.format.pattern or "", *found.format.others]
-        left = np.flatnonzero(~found.numbers.present() & (counts > 0))
-        formats = dates.formats_of(map(spell, text.take(left[:PROBE]).to_pylist()), rarer=True)
-        if not (
-            formats := [each for each in formats if each not in known and dates.swapped(each) not in known]
-        ):
-            break
-        order = dates.day_comes_first(known[0])
-        other = _find_dates(
-            text.take(left),
-            counts[left],
-            None,
-            conventions.day_first if order is None else order,
-            formats=formats,
-        )
-        assert other.numbers is not None
-        read = counts[left][other.numbers.present()].sum()
-        if not read or (other.doubt and read <= STRAY_SHARE * counts.sum()):
-            break
-        both = replace(found.format, others=(*found.format.others, other.format.pattern or ""))
-        found = Detection(both, both.parse(text), found.proven, other.doubt)
-    return found
-
-
 def read_numbers(cells: Cells, name: Hashable, decimal: str | None, separator: str | None) -> Numbers:
     """A column that has to be numbers, such as row weights. Any other cell is missing."""
     return Format("number", decimal).numbers(cells, name, Conventions(separator=separator))
 
 
-def _parse_plain(text: Strings, with_points: bool) -> Numbers | None:
+def parse_plain(text: Strings, with_points: bool) -> Numbers | None:
     parsed = numerals.parse_plain(text, with_points)
     return None if parsed is None else Numbers(*parsed)
 
@@ -379,11 +257,11 @@ def _trusts_point(mark: str | None, conventions: Conventions) -> bool:
     return mark == "." or (mark is None and conventions.separator != ";")
 
 
-def _find_numbers(text: Strings, expected: str | None, conventions: Conventions, units: Units) -> Detection:
+def find_numbers(text: Strings, expected: str | None, conventions: Conventions, units: Units) -> Detection:
     text, factors = strip_units(text, units) if units else (text, None)
     continental = conventions.separator == ";"
     usual = expected or ("," if continental else ".")
-    if (numbers := _parse_plain(text, _trusts_point(expected, conventions))) is not None:
+    if (numbers := parse_plain(text, _trusts_point(expected, conventions))) is not None:
         proven = numerals.proves_point(text)
         return Detection(
             Format("number", "." if proven else usual, units=units), _times(numbers, factors), proven
@@ -406,7 +284,7 @@ def _times(numbers: Numbers, factors: Floats | None) -> Numbers:
     return numbers if factors is None else Numbers(numbers.measured() * factors)
 
 
-def _find_dates(
+def find_dates(
     text: Strings,
     counts: NDArray[Any],
     expected: str | None,
@@ -437,24 +315,12 @@ def _find_dates(
     return Detection(Format("date", best[0], others=others), numbers, len(best) == 1, doubt)
 
 
-def _mostly_read(found: Detection, text: Strings, counts: NDArray[Any], insist: bool) -> bool:
-    assert found.numbers is not None
-    read = found.numbers.present() & (counts > 0)
-    if insist or not read.any() or not found.numbers.extent.missing:
-        return bool(read.any())
-    stray = _stray(found.numbers, text) & (counts > 0)
-    strays, cells = counts[stray].sum(), counts[read | stray].sum()
-    if strays <= STRAY_SHARE * cells or (strays == 1 and np.count_nonzero(read) > 2):
-        return True
-    return bool(np.count_nonzero(stray) <= STRAY_WORDS and np.count_nonzero(read) > MANY_NUMBERS)
-
-
-def _stray(numbers: Numbers, text: Strings) -> Any:
+def strays_in(numbers: Numbers, text: Strings) -> Any:
     """Marks the text that is neither a number nor a way to say that there is none."""
     return ~(numbers.present() | np.isinf(numbers.values) | numerals.holds_no_value(text))
 
 
-def _among(text: Strings, values: Sequence[Any]) -> NDArray[np.bool_]:
+def spelling_any(text: Strings, values: Sequence[Any]) -> NDArray[np.bool_]:
     """Marks the text that spells one of the values."""
     if not values:
         return np.zeros(len(text), np.bool_)

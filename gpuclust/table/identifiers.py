@@ -42,7 +42,8 @@ _PARTIES = _words(
     "cust customer client user member account acct patient employee respondent participant subject"
 )
 _SUBJECTS = _PARTIES | _words(
-    "student person passenger response household visitor contact order invoice transaction session case ticket row record"
+    "student person passenger response "
+    "household visitor contact order invoice transaction session case ticket row record"
 )
 _THINGS = _words("item product article store shop vendor supplier seller device sensor card policy flight")
 _PLACES = _words("zip zipcode postcode postal postalcode plz cep pincode fips")
@@ -58,9 +59,8 @@ _AMOUNTS = _words(
     "amount revenue sales income price cost spend value profit balance visits orders traffic users"
 )
 _PERSONAL = _words("name surname firstname lastname username address street")
-_GLUED = re.compile(
-    rf"\b({'|'.join(_SUBJECTS | _THINGS | _CLASSES | _PLACES)})(id|no|nr|num|number|key|code|name)\b|(?<=\w\w\w)()(nummer|nr)\b"
-)
+_OWNERS = "|".join(sorted(_SUBJECTS | _THINGS | _CLASSES | _PLACES))
+_GLUED = re.compile(rf"\b({_OWNERS})(id|no|nr|num|number|key|code|name)\b|(?<=\w\w\w)(nummer|nr)\b")
 _ROW_NAMES = (["index"], ["row"], ["unnamed"])
 
 
@@ -82,7 +82,7 @@ class Verdict(NamedTuple):
 def words_of(name: Hashable) -> list[str]:
     """The words of a name such as "CustomerID" or "order_no", in lower case."""
     words = " ".join(_WORD.findall(name)).lower() if isinstance(name, str) else ""
-    return _GLUED.sub(r"\1 \2\4", words).split()
+    return _GLUED.sub(r"\1 \2\3", words).split()
 
 
 def judge_integers(

@@ -3,15 +3,15 @@
 A kind of column is added here: as a `Format` if it is one feature, or as parts with a `Derivation`.
 """
 
-import re
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from itertools import compress, groupby, takewhile
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from gpuclust.errors import Argument, InputError
+from gpuclust.files.numerals import MAY_BE_NUMBER
 from gpuclust.table.columns import Column
 from gpuclust.table.dates import COMPACT
 from gpuclust.table.derived import (
@@ -19,13 +19,14 @@ from gpuclust.table.derived import (
     Element,
     Phase,
     Tick,
-    find_items,
     vector_length,
     wraps_at_midnight,
 )
+from gpuclust.table.detection import PROBE, detect_format
 from gpuclust.table.distributions import Distributions
-from gpuclust.table.formats import PROBE, WORDS, Conventions, Detection, Format, detect_format, may_be_number
+from gpuclust.table.formats import WORDS, Conventions, Detection, Format
 from gpuclust.table.identifiers import (
+    ADDRESSES,
     FEW_VALUES,
     FREE_TEXT,
     ROW_NUMBER,
@@ -35,18 +36,15 @@ from gpuclust.table.identifiers import (
 )
 from gpuclust.table.levels import MANY_LEVELS, UNSEEN, Levels, find_levels, keys_of
 from gpuclust.table.options import ColumnOptions, Declaration, listed
-from gpuclust.table.sentinels import find_sentinels
+from gpuclust.table.sentinels import find_placeholder_dates, find_sentinels
 from gpuclust.table.survey import Survey, Tally
-from gpuclust.table.values import Cells, Floats, Labels, Numbers, spell, spell_all
+from gpuclust.table.ticks import TICK_BOX, find_items
+from gpuclust.table.values import Cells, Floats, Labels, Numbers, spell_all
 
 CHOSEN = "your choice"
 NEAR_COPY = "a near copy"
-TICK_BOX = "a tick box"
 
-BOX_BLANKS = 0.2  # of the rows; a constant with gaps has fewer
-BOX_RUN = 3  # columns of one value and blanks, side by side, that need nothing else in common
 
-_MARK = re.compile(r"[x✓✔☑✗✘√*○●是]|y|yes|true|on|checked|selected|ticked|ja|oui|s[ií]|sim|да")
 _NUMBER = Format("number")
 _TICKED = Levels(_NUMBER, (False, True), ((None, 0),), is_tick=True)
 
@@ -107,7 +105,10 @@ class Guess:
         ]
 
     def note_sentinels(self, codes: Sequence[float]) -> None:
-        found = tuple(int(code) if code.is_integer() else code for code in codes)
+        found: tuple[Any, ...] = tuple(int(code) if code.is_integer() else code for code in codes)
+        if self.format.form == "date":
+            seconds = np.rint(np.multiply(codes, 86_400)).astype("M8[s]")
+            found = tuple(str(each).removesuffix("T00:00:00") for each in seconds)
         self.format = replace(self.format, missing_values=self.format.missing_values + found)
 
     def column(self, **encoding: Any) -> Column:
@@ -172,17 +173,15 @@ class Rules:
 
     def sentinels(self, guesses: Iterable[Guess], found: Distributions) -> dict[int, tuple[float, ...]]:
         """The codes for missing in these guesses' lines, which their formats then know too."""
+        suspects = {each.line: each for each in guesses if each.line is not None and self.guesses(each)}
         suspects = {
-            guess.line: guess
-            for guess in guesses
-            if guess.line is not None
-            and self.guesses(guess)
-            and guess.format.form == "number"
-            and not (guess.derivation or found.offsets[guess.line])
+            line: each for line, each in suspects.items() if not (each.derivation or found.offsets[line])
         }
-        codes = (
-            find_sentinels(found, {line: guess.name for line, guess in suspects.items()}) if suspects else {}
-        )
+        numbers = {line: each.name for line, each in suspects.items() if each.format.form == "number"}
+        codes = find_sentinels(found, numbers) if numbers else {}
+        for line, guess in suspects.items():
+            if guess.format.form == "date" and (days := find_placeholder_dates(found, line)):
+                codes[line] = days
         for line, own in codes.items():
             suspects[line].note_sentinels(own)
         return codes
@@ -200,23 +199,21 @@ class Rules:
         elif (
             self.guesses(guess)
             and known.form == "number"
-            and not (known.prefix or known.suffix or known.units)
+            and not (known.prefix or known.suffix[:1].isspace())
         ):
             verdict = judge_integers(guess.name, found, line, self.n_rows, not self.options.order_free)
-            if verdict and (verdict.kind != "ignored" or guess.droppable):
-                guess.settle(*verdict)
-            elif verdict and verdict.reason != ROW_NUMBER:
-                guess.settle("categorical", CHOSEN)
+            if verdict is None or (verdict.reason == ROW_NUMBER and (known.suffix or not guess.droppable)):
+                return None
+            guess.settle(
+                *verdict if verdict.kind != "ignored" or guess.droppable else ("categorical", CHOSEN)
+            )
         return None
 
     def _guess_text(self, guess: Guess, cells: Labels, mixed_units: Sequence[str]) -> None:
-        distinct, guessing, digits = (
-            len(cells.appearance()),
-            self.guesses(guess),
-            guess.format.form == "digits",
-        )
+        distinct, guessing = len(cells.appearance()), self.guesses(guess)
+        digits = guess.format.form == "digits"
         verdict = judge_text(guess.name, cells, digits) if guessing and guess.droppable else None
-        private = verdict is not None and "e-mail" in verdict.reason
+        private = verdict is not None and verdict.reason == ADDRESSES
         if guessing and not private and (found := find_items(cells, guess.declared.missing_values)):
             separator, items = found
             ticks = [(f": {item}", Tick((guess.name,), separator, item)) for item in items]
@@ -293,71 +290,11 @@ class Rules:
             reason = ("no values", "one value", "two values")[levels.n_values]
         elif reason == "text":
             first = list(filter(None, spell_all(levels.labels[:PROBE])))
-            others = [label for label in first if not may_be_number(label)]
+            others = [label for label in first if not MAY_BE_NUMBER.fullmatch(label)]
             if 0 < 2 * len(others) < len(first):
                 reason = f"numbers mixed with words, such as {others[0][:40]!r}"
         kind = "ignored" if guessing and levels.n_values < 2 else "categorical"
         return replace(guess, kind=kind, reason="; ".join([reason, *remarks])).column(levels=levels)
-
-
-def with_tick_boxes(columns: Sequence[Column], survey: Survey) -> list[Column]:
-    """A column of one value and blanks is a tick box if the value is a mark, or if others are like it."""
-    values, blanks = {}, {}
-    for column in columns:
-        if column.kind == "ignored" and column.levels and column.levels.n_values == 1:
-            tally = survey.tallies[column.name]
-            blank = [not text for text in spell_all(tally)]
-            if any(blank):
-                values[column.name] = spell(
-                    next(each for each in column.levels.labels if each is not None)
-                ).lower()
-                blanks[column.name] = sum(compress(tally.values(), blank)) / survey.total_weight
-    if not values:
-        return list(columns)
-    echoes = {name for name, value in values.items() if len(value) > 1 and value in str(name).lower()}
-
-    def alike(name: Hashable, other: Hashable) -> bool:
-        stem = "".join(
-            own
-            for own, _ in takewhile(lambda pair: pair[0] == pair[1], zip(str(name), str(other), strict=False))
-        )
-        related = (
-            values[name] == values[other]
-            or {name, other} <= echoes
-            or len(stem) >= 3
-            or any(map(str.isdigit, stem))
-        )
-        return (
-            name != other
-            and related
-            and (max(blanks[name], blanks[other]) >= BOX_BLANKS or {name, other} <= echoes)
-        )
-
-    boxes = {
-        name
-        for name, value in values.items()
-        if _MARK.fullmatch(value) or (value in ("1", "1.0") and blanks[name] >= BOX_BLANKS)
-    }
-    filled = [column.name for column in columns if column.reason != "no values"]
-    for run in (list(names) for candidates, names in groupby(filled, values.__contains__) if candidates):
-        related = {name for name in run if any(alike(name, other) for other in run)}
-        varied = len({blanks[name] for name in run}) > 1 and max(blanks[name] for name in run) >= BOX_BLANKS
-        boxes |= related if 2 * len(related) > len(run) or len(run) < BOX_RUN or not varied else set(run)
-
-    def as_box(column: Column) -> Column:
-        assert column.levels is not None
-        labels = (next(each for each in column.levels.labels if each is not None), None)
-        levels = replace(
-            column.levels,
-            labels=labels,
-            aliases=tuple((each, 0) for each, _ in column.levels.aliases),
-            is_tick=True,
-        )
-        return replace(
-            column, kind="categorical", reason=f"{TICK_BOX}: {spell(labels[0])!r} or blank", levels=levels
-        )
-
-    return [as_box(column) if column.name in boxes else column for column in columns]
 
 
 def overruled_by(column: Column) -> str | None:
@@ -372,7 +309,7 @@ def overruled_by(column: Column) -> str | None:
     if column.kind != "categorical":
         as_written = known.form == "clock" or known.pattern in COMPACT or "for missing" in reason
         return "numeric" if as_written else "ignore" if known.form == "vector" else "categorical"
-    if known.form == "set":
+    if column.parts is not None:
         return "categorical"
     return "ignore" if reason.startswith(TICK_BOX) else "ordinal" if known.form == "words" else "numeric"
 

@@ -81,7 +81,7 @@ class Schema:
                 for count, what in ((counts.unreadable, "unreadable"), (counts.infinite, "infinite")):
                     if count:
                         reason += f"; {count:,} {what} {'cell is' if count == 1 else 'cells are'} missing"
-                column = replace(column, reason=reason, missing=counts.missing, clipped=counts.clipped)
+                column = column.noted(reason, counts.missing, counts.clipped)
             columns.append(column)
         return replace(self, columns=tuple(columns))
 

@@ -22,43 +22,6 @@ from tests.table.helpers import (
 FOODS = ["beer", "chips", "jam", "milk", "oats"]
 
 
-def choices(rng, n_rows=200):
-    ticks = rng.random((n_rows, len(FOODS))) < 0.4
-    return ticks, [[food for food, ticked in zip(FOODS, row, strict=True) if ticked] for row in ticks]
-
-
-@pytest.mark.parametrize("write", [";".join, ", ".join, " | ".join, "\n".join, "/".join, list, str, np.array])
-def test_a_set_is_a_tick_for_each_choice(rng, write):
-    ticks, lists = choices(rng)
-    column, fitted = fit_column([write(each) for each in lists], name="buys", missing="skip")
-    assert [part.name for part in column.parts] == [f"buys: {food}" for food in FOODS]
-    np.testing.assert_array_equal(fitted.rows.codes[:, :-1] % 2, ticks)
-
-
-def test_new_sets_match_in_any_order_and_case(rng):
-    frame = pd.DataFrame({"buys": [";".join(each) for each in choices(rng)[1]]})
-    schema = through_json(fit(frame).schema)
-    rows = schema.encode(pd.DataFrame({"buys": ["Oats; beer;tea", "jams", None]})).rows
-    assert schema.decode(rows.numbers, rows.codes).buys.tolist() == ["beer;oats", "", ""]
-
-
-def test_a_choice_with_a_comma_in_it_counts_once(rng):
-    lists = [", ".join(each).replace("jam", "jam (plum, fig)") for each in choices(rng)[1]]
-    assert len(column_of(lists).parts) == len(FOODS)
-
-
-@pytest.mark.parametrize(
-    "values",
-    [
-        ["Yes", "Yes, often", "No", "No, never"],
-        [f"{town}, {state}" for town in ("Salem", "Dover", "Troy") for state in ("NY", "OH", "OR")],
-        ["Asian/Pacific", "White", "Black", "N/A"],
-    ],
-)
-def test_text_with_a_separator_in_it_is_no_set(rng, values):
-    assert column_of(rng.choice(values, 200)).parts is None
-
-
 @pytest.mark.parametrize(
     "form",
     [
@@ -85,7 +48,7 @@ def test_a_list_of_another_length_is_missing_and_reported(rng):
     assert (column.missing, column.reason) == (2, "lists of 3 numbers; 1 unreadable cell is missing")
 
 
-@pytest.mark.parametrize("spelling", ["%H:%M", "%H:%M:%S", "%I:%M %p", "%I:%M%p", "%Hh%M", None])
+@pytest.mark.parametrize("spelling", ["%H:%M", "%H:%M:%S", "%I:%M %p", "%I:%M%p", "%Hh%M", "%H.%M.%S", None])
 def test_clock_times_lie_on_a_circle(spelling):
     times = [datetime.time(*each) for each in ((23, 57), (0, 17), (12, 0), (12, 20), (6, 0))]
     column, fitted = fit_column([time.strftime(spelling) for time in times] if spelling else times)

@@ -51,7 +51,19 @@ def test_values_too_many_to_describe_a_cluster_are_ignored(rng):
 
 
 @pytest.mark.parametrize(
-    "name", ["customer_id", "CustomerNo", "InvoiceNo", "id_cliente", "SKU", "store_id", "Product Code", "zip"]
+    "name",
+    [
+        "customer_id",
+        "CustomerNo",
+        "InvoiceNo",
+        "id_cliente",
+        "SKU",
+        "store_id",
+        "Product Code",
+        "zip",
+        "acct",
+        "Kundennummer",
+    ],
 )
 def test_many_integers_that_repeat_under_such_a_name_are_ignored(rng, name):
     assert column_of(rng.choice(rng.integers(10_000, 99_999, 300), 2000), name=name).kind == "ignored"
@@ -130,3 +142,12 @@ def test_an_ignored_identifier_is_read_only_in_the_sample(rng, monkeypatch):
     monkeypatch.setattr(pc, "dictionary_encode", lambda text: lengths.append(len(text)) or encode(text))
     assert column_of(pd.Series(rng.integers(0, 5000, 50_000)).astype(str) + "-b7").kind == "ignored"
     assert lengths == [4096]
+
+
+def test_a_run_of_years_is_no_row_number():
+    assert column_of(np.arange(1950, 2025)).kind == "numeric"
+
+
+def test_stock_codes_with_a_letter_are_no_billions(rng):
+    cells = [f"{code}{'B' * (code % 7 == 0)}" for code in rng.integers(20_000, 20_400, 2000)]
+    assert column_of(cells, name="StockCode").kind == "ignored"

@@ -128,62 +128,6 @@ def test_uci_files_are_read_alike_as_text_and_typed(uci_dir):
         assert {column.reason for column in typed.schema.columns if column.kind == "ignored"} <= {"one value"}
 
 
-def boxes(rng, values, blank=0.5):
-    return {name: np.where(rng.random(200) < blank, None, value) for name, value in values.items()}
-
-
-@pytest.mark.parametrize(
-    "values",
-    [
-        {"newsletter": "x"},
-        {"vip": "Yes"},
-        {"owns car": 1.0},
-        {"buys_tea": "tea", "buys_jam": "jam"},
-        {"Which do you use? Radio": "Radio", "TV": "TV"},
-        {"Q7_1": 1, "Q7_2": 2, "Q7_3": 3},
-        {"a": "Walking", "b": "Cycling", "c": "Bus"},
-        {"Tee": "gewählt", "Kaffee": "gewählt"},
-    ],
-)
-@pytest.mark.parametrize("missing", ["skip", "level", "complete"])
-def test_one_value_and_blanks_is_a_tick_box_as_a_mark_or_beside_others(rng, values, missing):
-    frame = pd.DataFrame({"age": rng.normal(size=200), **boxes(rng, values)})
-    for table in (frame, as_text(frame)):
-        fitted = fit(table, missing=missing)
-        assert all(column.reason.startswith("a tick box") for column in fitted.schema.columns[1:])
-        np.testing.assert_array_equal(fitted.rows.codes % 2, frame.iloc[:, 1:].isna())
-        assert fitted.rows.codes.max() < fitted.layout.n_levels
-
-
-@pytest.mark.parametrize(
-    ("values", "blank"),
-    [
-        ({"Country": "US"}, 0.5),
-        ({"Country": "US", "Currency": "USD"}, 0.5),
-        ({"Country": "US", "Currency": "USD", "Source": "web"}, 0.03),
-        ({"Quantity": 1.0}, 0.03),
-        ({"active": "yes"}, 0),
-    ],
-)
-def test_a_constant_with_gaps_is_no_tick_box(rng, values, blank):
-    fitted = fit(pd.DataFrame({"age": rng.normal(size=200), **boxes(rng, values, blank)}))
-    assert [column.reason for column in fitted.schema.columns[1:]] == ["one value"] * len(values)
-
-
-def test_an_unticked_box_is_no_answer_from_a_row_that_answers_little_else():
-    frame = pd.DataFrame(
-        {
-            "sex": ["f", "m", "f", "m", None],
-            "q1": [1, 2, 3, None, None],
-            "q2": [3, 1, 2, None, None],
-            "tea": ["x", None, "x", None, None],
-        }
-    )
-    fitted = fit(frame, missing="skip")
-    assert fitted.rows.codes[:, 1].tolist() == [2, 3, 2, 4, 4]
-    assert fitted.rows.weights.tolist() == [1, 1, 1, 1, 0]
-
-
 def test_the_option_that_is_offered_overrules_each_decision(rng):
     frame = mixed_frame().assign(
         region=rng.integers(1, 5, 300),

@@ -35,7 +35,17 @@ def with_values(rng, draw, values):
         *(("sensor", codes) for codes in ([-999], [-200], [9999], [999.9], [-99.9], [-9999, 9999])),
         *(
             ("item", codes)
-            for codes in ([99], [9], [-1], [8, 9], [97, 98, 99], [-9, -8, -7], [-1, 99], [77, 88, 99])
+            for codes in (
+                [99],
+                [9],
+                [-1],
+                [8, 9],
+                [97, 98, 99],
+                [-9, -8, -7],
+                [-1, 99],
+                [77, 88, 99],
+                [77, 88],
+            )
         ),
         *(("amount", codes) for codes in ([-1], [99999], [-999, -1])),
         ("days", [-1]),
@@ -86,3 +96,15 @@ def test_columns_bear_each_other_out(rng):
     assert fit(items).schema.describe().missing.tolist() == [40] * 3
     pair = np.transpose([with_values(rng, "item", [-1]), with_values(rng, "count", [-1])])
     assert fit(pair).schema.describe().missing.tolist() == [40] * 2
+
+
+def test_returns_are_no_codes(rng):
+    assert column_of(np.r_[rng.integers(1, 25, 400), [-1, -2] * 5]).missing == 0
+
+
+@pytest.mark.parametrize("placeholder", ["9999-12-31", "9999-12-31 23:59:59", "1900-01-01", "1970-01-01"])
+def test_placeholder_dates_are_missing(placeholder):
+    days = pd.Series([*pd.date_range("2020-01-01", periods=50, freq="9D").astype(str), *[placeholder] * 9])
+    for cells in (days, pd.to_datetime(days, format="ISO8601")):
+        assert column_of(cells).missing == 9
+    assert column_of([*pd.date_range("1970-01-01", periods=50).astype(str), "1970-01-01"]).missing == 0

@@ -123,7 +123,7 @@ def as_table(X: Any, separator: str | None = None) -> Table:
         raise InputError("sparse input is not supported; convert it with X.toarray()")
     if isinstance(X, str | os.PathLike):
         raise InputError(f"expected a table, not {str(X)[:80]!r}; read a file with gpuclust.read_table first")
-    if isinstance(X, getattr(sys.modules.get("polars"), "LazyFrame", ())):
+    if (polars := sys.modules.get("polars")) and isinstance(X, polars.LazyFrame):
         X = X.collect()
     in_records = isinstance(X, list) and X and isinstance(X[0], Mapping)
     if in_records or isinstance(X, Mapping) or (isinstance(X, np.ndarray) and X.dtype.names):

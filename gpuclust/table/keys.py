@@ -42,7 +42,7 @@ def ignore_repeated_keys(guesses: Sequence[Guess], sample: Table) -> None:
     codes = np.array([_codes(cells) for _, cells in columns])
     counts = [np.bincount(line[line >= 0]) for line in codes]
     sizes = np.array(list(map(len, counts)))
-    by_chance = np.array([1 - own @ (own - 1) / max(1, own.sum() * (own.sum() - 1)) for own in counts])
+    by_chance = np.array([1 - own @ (own - 1) / max(1, int(own.sum() * (own.sum() - 1))) for own in counts])
     settled = np.zeros(len(columns), np.bool_)
     for key in np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes >= FEWEST_KEYS)].tolist():
         if settled[key]:

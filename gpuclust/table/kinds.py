@@ -22,9 +22,9 @@ from gpuclust.table.derived import (
     vector_length,
     wraps_at_midnight,
 )
-from gpuclust.table.detection import PROBE, detect_format
+from gpuclust.table.detection import detect_format
 from gpuclust.table.distributions import Distributions
-from gpuclust.table.formats import WORDS, Conventions, Detection, Format
+from gpuclust.table.formats import PROBE, WORDS, Conventions, Detection, Format
 from gpuclust.table.identifiers import (
     ADDRESSES,
     FEW_VALUES,

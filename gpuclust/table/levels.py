@@ -1,6 +1,7 @@
 """The levels of a categorical or ordinal column: which values are the same, and which are pooled."""
 
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
@@ -143,11 +144,16 @@ def find_levels(
             key=lambda at: (keys[at] is None, isinstance(keys[at], str), keys[at] or 0, repr(values[at])),
         )
         keys, values = [keys[at] for at in order], [values[at] for at in order]
-    merged = _case_variants(keys) if fold else {}
+    usual = (
+        sorted(range(len(keys)), key=lambda at: -tally[values[at]])
+        if options.order_free
+        else range(len(keys))
+    )
+    merged = _case_variants([keys[at] for at in usual]) if fold else {}
     remarks = []
     if merged:
         variant, first = next(iter(merged.items()))
-        remarks.append(f"case is ignored, so {first!r} and {variant!r} are one level")
+        remarks.append(f"{first!r} and {variant!r} are one level")
     labels: dict[Hashable, Any] = {}
     for key, value in zip(keys, values, strict=True):
         if key not in labels and key not in merged and (key is not None or missing == "level"):
@@ -175,9 +181,9 @@ def find_levels(
 
 
 def _case_variants(keys: Sequence[Hashable]) -> dict[Hashable, Hashable]:
-    """Each later spelling of a word in another case, with the first."""
+    """Each later spelling of a word in another case or width, or with a full stop, with the first."""
     words = [key for key in dict.fromkeys(keys) if isinstance(key, str)]
-    folded = [word.casefold() for word in words]
+    folded = [unicodedata.normalize("NFKC", word).casefold().removesuffix(".") for word in words]
     if len(set(folded)) == len(words):
         return {}
     groups = defaultdict(list)

@@ -274,11 +274,11 @@ def _ranked(values: Floats, rows: Floats, ranks: Floats) -> Floats:
     """For each line of `ranks`, the value in each line of `values` at which that many rows are reached."""
     reached = np.cumsum(rows, axis=1)
     places = reached[0].searchsorted(ranks) if len(rows) == 1 else (reached < ranks[:, :, None]).sum(axis=2)
-    return values[np.arange(len(values)), np.minimum(places, values.shape[1] - 1)]
+    return np.asarray(values[np.arange(len(values)), np.minimum(places, values.shape[1] - 1)])
 
 
 def _tail(total: Floats, share: float) -> Floats:
-    return np.maximum(share * total, 1.5 * (total >= FEW_ROWS))
+    return np.asarray(np.maximum(share * total, 1.5 * (total >= FEW_ROWS)))
 
 
 def _plain_scale(summary: Summary, unit: Floats, scale: str | None) -> Floats:

@@ -112,7 +112,7 @@ def _common(rows: Counter[str]) -> tuple[str, ...]:
 
 def _spelled(factors: dict[str, float], seen: dict[str, Counter[str]]) -> Units:
     """Each stem as it was seen, and as it may be in new rows."""
-    units = {}
+    units: dict[str, float] = {}
     for stem, factor in factors.items():
         usual = [stem, *[f"{stem}s"] * (len(stem) > 1 and stem in seen and stem.isascii())] if stem else []
         units |= dict.fromkeys([*usual, *(ending.lower() for ending in seen.get(stem, ()))], factor)

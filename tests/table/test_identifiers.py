@@ -149,5 +149,5 @@ def test_a_run_of_years_is_no_row_number():
 
 
 def test_stock_codes_with_a_letter_are_no_billions(rng):
-    cells = [f"{code}{'B' * (code % 7 == 0)}" for code in rng.integers(20_000, 20_400, 2000)]
+    cells = [f"{code}{'B' * (code % 7 == 0)}" for code in rng.integers(20_000, 20_400, 2000).tolist()]
     assert column_of(cells, name="StockCode").kind == "ignored"

@@ -40,3 +40,8 @@ def test_a_stray_address_gets_no_level():
     column, fitted = fit_column(["web", "shop", "phone", "fair", "post", "ann@example.com"] * 3)
     assert column.levels.labels == ("web", "shop", "phone", "fair", "post")
     assert fitted.rows.codes[5, 0] == fitted.layout.n_levels
+
+
+def test_width_and_a_full_stop_do_not_split_a_level_and_the_usual_spelling_names_it():
+    cells = ["EAST", "East.", "\uff25\uff41\uff53\uff54", "East", "East", "West", "North"]
+    assert column_of(cells, order_free=True).levels.labels == ("East", "North", "West")

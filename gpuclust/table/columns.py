@@ -121,6 +121,8 @@ class Column:
         assert self.format is not None
         if self.format.form != "date":
             return values
-        if self.scaler.spread * self.scaler.sd > 0.01:  # below a second, a mean date is only rounding
+        if (
+            self.scaler.spread * (self.scaler.most - self.scaler.least) > 0.05
+        ):  # then less than a second is rounding
             values = np.rint(values * 86_400) / 86_400
         return as_times(values, "date", self.format.zone)

@@ -109,10 +109,6 @@ class Distributions:
         exponents = np.where(distances > 0, np.frexp(distances)[1] - 1, 0)
         return np.concatenate([middle[None], np.ldexp(1.0, np.maximum(exponents, -1000))])
 
-    def lines_of(self, lines: slice) -> tuple[NDArray[Any], Floats]:
-        """The sorted values of these columns, and their weights."""
-        return self.sorted[lines], self.weights if len(self.weights) == 1 else self.weights[lines]
-
     def tamed(self, values: NDArray[Any], lines: slice | Sequence[int] | NDArray[np.intp]) -> Floats:
         """Values of these columns in typical deviations from their medians, small enough to square."""
         middle, unit, greatest = self.frame[:, lines, None]

@@ -155,7 +155,7 @@ def encode_table(
         if isinstance(each, DeviceLabels):
             each.translate(lookups[column], codes[:, column])
     filled = map_table(fill, tiles(table, blocks), table)
-    sums = sum((tile_sums for tile_sums, _ in filled), np.zeros((6, len(numeric))))
+    sums = sum((tile_sums for tile_sums, _ in filled), np.zeros((4, len(numeric))))
     for feature, source, own in zip(numeric, sources, sums.T.tolist(), strict=True):
         if not training or any(own):
             unreadable = 0 if isinstance(source, int) else source.unreadable
@@ -226,26 +226,23 @@ def _new_conventions(
 def _parameters(scaler: Scaler, offset: int) -> tuple[float, ...]:
     """A column of `standardize`'s parameters."""
     margin = FAR_RANGES * (scaler.most - scaler.least) or np.inf
-    limits = scaler.low, scaler.high, scaler.least - margin, scaler.most + margin
-    return (
-        float(scaler.origin - offset),
-        scaler.centre,
-        1 / scaler.spread,
-        *limits,
-        scaler.knee and 1 / scaler.knee,
-        scaler.soft,
-    )
+    near = scaler.least - margin, scaler.most + margin
+    if scaler.knee:  # far in the user's units, which bending would hide
+        least, most = replace(scaler, soft=False).decode(np.array([scaler.least, scaler.most])).tolist()
+        near = (
+            scaler.place(least - FAR_RANGES * (most - least)),
+            scaler.place(most + FAR_RANGES * (most - least)),
+        )
+    scale = float(scaler.origin - offset), scaler.centre, 1 / scaler.spread
+    return *scale, scaler.low, scaler.high, *near, scaler.knee and 1 / scaler.knee, scaler.soft
 
 
 def _number_counts(feature: Column, sums: list[float], unreadable: int, compared: int) -> Counts:
-    missing, infinite, clipped, far = map(int, sums[:4])
+    missing, infinite, clipped, far = map(int, sums)
     trouble = {"unseen" if feature.kind == "ordinal" else "unreadable": unreadable}
     counts = Counts(missing, infinite, clipped=clipped, **trouble)
-    return (
-        counts._replace(measured=compared - missing, far=far)
-        if compared and feature.scaler and feature.scaler.sd
-        else counts
-    )
+    varied = feature.scaler is not None and feature.scaler.least < feature.scaler.most
+    return counts._replace(measured=compared - missing, far=far) if compared and varied else counts
 
 
 def _lookups(

@@ -316,7 +316,7 @@ def _ignore_copies(guesses: Sequence[Guess], sampled: Distributions, order_free:
 def _on_one_circle(phases: Sequence[Column]) -> list[Column]:
     """The cosine and the sine share one spread, so that distances are alike at all hours."""
     scalers = [phase.scaler for phase in phases if phase.scaler]
-    spread = math.hypot(*(each.spread * each.sd for each in scalers)) or 1.0
+    spread = math.hypot(*(each.spread for each in scalers if each.least < each.most)) or 1.0
     return [
         replace(phase, scaler=each.rescaled(spread), bound=2 / spread)
         for phase, each in zip(phases, scalers, strict=True)

@@ -16,11 +16,10 @@ import numpy as np
 
 from gpuclust.backends.arrays import Array
 from gpuclust.backends.cupy import matrices as on_device
+from gpuclust.limits import WILD
 from gpuclust.table.frames import Table, array_module
 from gpuclust.table.values import Floats, Numbers
 from gpuclust.threads import map_in_threads
-
-WILD = 2.0**50  # no encoded number is larger, so that float32 can add up the squares of any row
 
 TILE_CELLS = 2**17  # they stay in the cache from one step to the next
 TILE_ROWS = 2**11  # or the work on each column would not pay for its set-up
@@ -70,7 +69,7 @@ def standardize_blocks(
     blocks: Sequence["Block"], rows: slice, parameters: Floats, out: Array, compare: bool
 ) -> tuple[Floats, int]:
     """`standardize` these rows of all blocks into `out`, and count those in which a number is clipped."""
-    xp, counts, n_clipped = array_module(out), np.empty((6, out.shape[1])), 0
+    xp, counts, n_clipped = array_module(out), np.empty((4, out.shape[1])), 0
     marks = np.zeros(len(out), np.bool_) if xp is np else xp.zeros(len(out) // 32 + 1, np.uint32)
     for block in blocks:
         own = block.columns
@@ -93,19 +92,19 @@ def standardize(matrix: Array, parameters: Array, out: Array, clipped_rows: Arra
     parameters : (9, columns)
         Origin, centre, 1 / spread, the two limits, the range outside which a scaled number is far,
         1 / knee or 0, and 1 if the limits are soft.
-    compare : whether the last three results are wanted.
+    compare : whether far cells are counted.
 
     Returns
     -------
-    (6, columns) : the missing, infinite, clipped and far cells, then the sum and the sum of squares.
+    (4, columns) : the missing, infinite, clipped and far cells.
     """
-    if (kernels := _kernels_for(matrix, out)) and not parameters[7:].any():
+    if (kernels := _kernels_for(matrix, out)) and not parameters[7].any():
         return kernels.standardize(matrix, parameters, out, clipped_rows, compare)
     matrix = _by_column_if_narrow(matrix)
     origin, centre, factor, low, high, near_low, near_high, bend, soft = parameters
-    counts = np.zeros((6, matrix.shape[1]))
+    counts = np.zeros((4, matrix.shape[1]))
     scaled = matrix - origin
-    if not (complete := bool(np.isfinite(scaled.sum()))):
+    if not np.isfinite(scaled.sum()):
         absent = ~np.isfinite(matrix)
         counts[0], counts[1] = _count(absent), _count(np.isinf(matrix))
         scaled = np.where(absent, np.nan, scaled)
@@ -125,9 +124,6 @@ def standardize(matrix: Array, parameters: Array, out: Array, clipped_rows: Arra
         if soft.any():
             scaled[rows, columns] = compress(beyond, low[columns], high[columns])
     copy_columns(scaled, out)
-    if compare:
-        known = scaled if complete else np.where(np.isnan(scaled), 0.0, scaled)
-        counts[4], counts[5] = known.sum(axis=0), (known * known).sum(axis=0)
     return counts
 
 

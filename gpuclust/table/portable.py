@@ -80,6 +80,6 @@ def from_portable(value: Any) -> Any:
     fields: dict[Any, Any] = {
         _OLD_FIELDS.get((tag, name), name): from_portable(item)
         for name, item in value.items()
-        if name != "type"
+        if name != "type" and (tag, name) not in (("Ruler", "mean"), ("Ruler", "sd"))
     }
     return _RECORDS[tag](**fields) if tag in _RECORDS else _TYPES[tag][2](fields["value"])

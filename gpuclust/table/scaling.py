@@ -4,15 +4,15 @@ import math
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, replace
 from enum import IntEnum
-from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from gpuclust.errors import InputError
+from gpuclust.limits import WILD
 from gpuclust.table.distributions import Distributions
-from gpuclust.table.matrices import TILE_CELLS, WILD, Summary, compress
+from gpuclust.table.matrices import TILE_CELLS, Summary, compress
 from gpuclust.table.options import ColumnOptions
 from gpuclust.table.values import Floats
 from gpuclust.threads import map_in_threads
@@ -59,9 +59,9 @@ class Scaler:
     ----------
     origin : 0, or a typical value if the column is so far from 0 that `centre` would lose digits.
     least, most : the range of the training values, encoded but not clipped.
-    mean, sd, deciles : of the encoded sample, to notice drift.
     knee : if not 0, u is ``asinh(x / knee)``, which is straight below the knee and a logarithm above.
     soft : whether a number beyond a limit keeps ``log(1 + excess)`` of its excess.
+    deciles : of the encoded sample, to notice drift.
     """
 
     origin: float
@@ -71,8 +71,6 @@ class Scaler:
     high: float = WILD
     least: float = 0.0
     most: float = 0.0
-    mean: float = 0.0
-    sd: float = 1.0
     knee: float = 0.0
     soft: bool = False
     deciles: tuple[float, ...] = ()
@@ -93,8 +91,10 @@ class Scaler:
     def rescaled(self, spread: float) -> "Scaler":
         """With another spread, for a feature that has no limits."""
         factor = self.spread / spread
-        encoded = {name: getattr(self, name) * factor for name in ("least", "most", "mean", "sd")}
-        return replace(self, spread=spread, deciles=tuple(each * factor for each in self.deciles), **encoded)
+        deciles = tuple(each * factor for each in self.deciles)
+        return replace(
+            self, spread=spread, least=self.least * factor, most=self.most * factor, deciles=deciles
+        )
 
     def bound(self, weightless: bool = False) -> float:
         """An upper bound on the size of the encoded training numbers, which float32 may round up."""
@@ -128,50 +128,49 @@ def fit_scalers(
         return {}
     scale, kinds = options.scale, np.zeros(len(found), int)
     kinds[list(ranges)] = [kind for _, kind in ranges.values()]
-    straighten = options.straighten and scale == "robust"
+    straighten, limited = options.straighten and scale == "robust", kinds != Range.BOUNDED
     with np.errstate(all="ignore"):
         width, knee = summary.high - summary.low, np.zeros(len(found))
         if straighten:
             found, summary, knee = _straightened(found, summary, kinds == Range.AMOUNT)
-        unit, soft = found.frame[1], straighten & (kinds != Range.BOUNDED)
-        plain = None if scale == "robust" else _plain_scale(summary, found.frame[2], scale) / unit
-        step = max(1, TILE_CELLS // 2 // found.sorted.shape[1])
-        chunks = [slice(start, start + step) for start in range(0, len(found), step)]
-        fitted = np.concatenate(
-            map_in_threads(partial(_fit, found, plain, kinds, straighten), chunks), axis=1
+        fitted = (
+            _robust_scales(found, limited, straighten)
+            if scale == "robust"
+            else _plain_scales(found, summary, scale)
         )
-        fitted[:2] *= unit
         constant = ~(width > 0)
-        if (unseen := constant | (fitted[1] == 0)).any():  # the sample has one value at most
-            fitted[:, unseen] = 0.0
-            fitted[1:4, unseen] = (
-                np.where(constant, 1.0, width)[unseen],
-                *np.outer([-WILD, WILD], unseen[unseen]),
-            )
-        centre, spread, low, high, mean, sd = fitted[:6]
-        unfit = ~((spread > 1e-307) & (spread < np.inf))
-        unsquarable = ~constant & ~((width > 1 / WILD) & (width < WILD)) & (scale is None)
-        for line in filter(ranges.__contains__, np.flatnonzero(unfit | unsquarable).tolist()):
-            cause = f"{width[line]:.3g}, which float32 cannot square; use another scale"
-            cause = "more, or less, than float64 can scale; rescale it" if unfit[line] else cause
-            raise InputError(f"column {ranges[line][0]!r} spans {cause}", column=ranges[line][0])
+        for line in np.flatnonzero(constant | (fitted[1] == 0)).tolist():  # the sample has one value at most
+            fitted[:, line] = 0.0, 1.0 if constant[line] else width[line], -WILD, WILD
+        centre, spread, low, high = fitted
+        _check_spreads(spread, width, scale, ranges)
         middle = np.where(width == 0, summary.low, found.frame[0])
         far = np.abs(middle) > FAR_FROM_ZERO * np.where(constant, spread, np.minimum(spread, width))
         far &= np.equal(found.offsets, 0) & (knee == 0)
         origin, centre = middle * far, np.where(far, centre, middle + centre)
-        ends = np.where(width >= 0, (np.array(summary[:2]) - origin - centre) * (1 / spread), 0.0)
-        least, most = ends.clip(-WILD, WILD)
+        ranks = _DECILES * found.weights.sum(axis=1)
+        marks = np.concatenate([summary[:2], _ranked(found.sorted, found.weights, ranks)])
+        marks = np.where(width >= 0, (marks - origin - centre) * (1 / spread), 0.0).clip(-WILD, WILD)
+        least, most = marks[:2]
         if weightless:
             reach = WEIGHTLESS_REACH * np.maximum(np.maximum(-least, most), 1.0)
             low, high = np.maximum(low, -reach), np.minimum(high, reach)
-    fields = np.array([centre, spread, low, high, least, most, mean, sd, knee]).T.tolist()
-    origins, softs, deciles = origin.tolist(), soft.tolist(), fitted[6:].T.tolist()
-    return {
-        line: Scaler(
-            found.offsets[line] or origins[line] or 0, *fields[line], softs[line], tuple(deciles[line])
-        )  # type: ignore[call-arg]
-        for line in ranges
-    }
+        deciles = compress(marks[2:], low, high) if straighten else marks[2:].clip(low, high)
+    origins = [offset or own or 0 for offset, own in zip(found.offsets, origin.tolist(), strict=True)]
+    fields = np.array([centre, spread, low, high, least, most, knee]).tolist()
+    fields += (limited & straighten).tolist(), map(tuple, deciles.astype(np.float32).T.tolist())
+    scalers = list(map(Scaler, origins, *fields))
+    return {line: scalers[line] for line in ranges}
+
+
+def _check_spreads(
+    spread: Floats, width: Floats, scale: str | None, ranges: Mapping[int, tuple[Hashable, Range]]
+) -> None:
+    unfit = ~((spread > 1e-307) & (spread < np.inf))
+    unsquarable = scale is None and (width > 0) & ~((width > 1 / WILD) & (width < WILD))
+    for line in filter(ranges.__contains__, np.flatnonzero(unfit | unsquarable).tolist()):
+        cause = f"{width[line]:.3g}, which float32 cannot square; use another scale"
+        cause = "more, or less, than float64 can scale; rescale it" if unfit[line] else cause
+        raise InputError(f"column {ranges[line][0]!r} spans {cause}", column=ranges[line][0])
 
 
 def robust_scale(values: Floats, weights: Floats, limited: NDArray[np.bool_], soft: bool = False) -> Floats:
@@ -209,28 +208,17 @@ def robust_scale(values: Floats, weights: Floats, limited: NDArray[np.bool_], so
     return np.array([centre, spread, -limits[0], limits[1]])
 
 
-def _fit(found: Distributions, plain: Floats | None, kinds: NDArray[Any], soft: bool, lines: slice) -> Floats:
-    """Lines of the centre and spread in typical deviations, the limits, then `Scaler.mean` and so on."""
-    with np.errstate(all="ignore"):
-        values, weights = found.lines_of(lines)
-        values = found.tamed(values, lines)
-        fitted = np.empty((15, len(values)))
-        if plain is None:
-            fitted[:4] = robust_scale(values, weights, kinds[lines] != Range.BOUNDED, soft)
-        else:
-            fitted[:2], fitted[2], fitted[3] = plain[:, lines], -WILD, WILD
-        centre, spread, low, high = fitted[:4, :, None]
-        values -= centre
-        values *= 1 / spread
-        if soft:
-            values = compress(values, low, high)
-        else:
-            np.minimum(np.maximum(values, low, out=values), high, out=values)
-        total = weights.sum(axis=1)
-        fitted[6:] = _ranked(values, weights, _DECILES * total).astype(np.float32)
-        fitted[4] = np.vecdot(values, weights) / total
-        squares = np.vecdot(np.square(values, out=values), weights) / total
-        fitted[5] = np.sqrt(np.fmax(squares - fitted[4] ** 2, 0.0))
+def _robust_scales(found: Distributions, limited: NDArray[np.bool_], soft: bool) -> Floats:
+    """`robust_scale` of all columns, with the centre measured from the median. A few fit in the cache."""
+
+    def of_some(lines: slice) -> Floats:
+        weights = found.weights if len(found.weights) == 1 else found.weights[lines]
+        with np.errstate(all="ignore"):
+            return robust_scale(found.tamed(found.sorted[lines], lines), weights, limited[lines], soft)
+
+    step = max(1, TILE_CELLS // found.sorted.shape[1])
+    fitted = np.hstack(map_in_threads(of_some, [slice(at, at + step) for at in range(0, len(found), step)]))
+    fitted[:2] *= found.frame[1]
     return fitted
 
 
@@ -281,14 +269,15 @@ def _tail(total: Floats, share: float) -> Floats:
     return np.asarray(np.maximum(share * total, 1.5 * (total >= FEW_ROWS)))
 
 
-def _plain_scale(summary: Summary, unit: Floats, scale: str | None) -> Floats:
-    """Lines of the mean's distance from the median, and of the spread."""
-    mean = summary.total / summary.weight
+def _plain_scales(found: Distributions, summary: Summary, scale: str | None) -> Floats:
+    """Lines of the mean's distance from the median, of the spread, and of limits that are never reached."""
+    mean, unit = summary.total / summary.weight, found.frame[2]
     sd = np.sqrt(summary.squares / summary.weight - mean * mean) * unit
     # Rounding off the last bits of these sums makes them the same however the rows were split.
     step = np.ldexp(1.0, np.frexp(sd)[1] - 30)
     spread = {"zscore": np.rint(sd / step) * step, "minmax": summary.high - summary.low, None: 1.0}[scale]
-    return np.array([np.rint(mean * unit / step) * step, np.where((sd > 0) & (sd < np.inf), spread, np.inf)])
+    spread, limit = np.where((sd > 0) & (sd < np.inf), spread, np.inf), np.full(len(found), WILD)
+    return np.array([np.rint(mean * unit / step) * step, spread, -limit, limit])
 
 
 def _least_group(total: Any) -> Any:

@@ -5,22 +5,21 @@ from gpuclust.table import matrices
 from tests.table.helpers import assert_same_rows, fit
 
 
-@pytest.mark.parametrize("scale", ["robust", "zscore"])
+@pytest.mark.parametrize("options", [{}, {"scale": "zscore"}, {"straighten": True}])
 @pytest.mark.parametrize(("width", "dtype"), [(3, "f4"), (7, "f8"), (130, "f4")])
-def test_the_compiled_loops_equal_the_array_code(monkeypatch, scale, width, dtype):
+def test_the_compiled_loops_equal_the_array_code(monkeypatch, options, width, dtype):
     table = np.random.default_rng(0).standard_t(3, (5003, width)).astype(dtype)
     table[::7, 0], table[5, 1], table[-1, 2] = np.nan, -np.inf, 1e6
     results = []
     for least in (1, 2**40):
         monkeypatch.setattr(matrices, "KERNEL_CELLS", least)
-        fitted = fit(table, scale=scale)
+        fitted = fit(table, **options)
         results.append((fitted, fitted.schema.encode(table * 2)))
     (compiled, new), (defined, expected) = results
     assert (compiled.schema, compiled.notes) == (defined.schema, defined.notes)
     assert_same_rows(compiled.rows, defined.rows, atol=0)
     assert_same_rows(new.rows, expected.rows, atol=0)
-    counts = [list(each.notes.columns.values()) for each in (new, expected)]
-    np.testing.assert_allclose(*counts, rtol=1e-6, atol=1e-3)
+    assert new.notes == expected.notes
 
 
 def test_a_matrix_is_encoded_without_a_look_at_each_column(monkeypatch):

@@ -91,3 +91,9 @@ def test_rating_scales_and_ordinals_are_never_clipped(rng, straighten):
 
 def test_a_rare_count_is_no_rating(rng):
     assert fit(np.r_[np.zeros(1990), rng.integers(1, 5, 10)][:, None]).notes.clipped_rows == 10
+
+
+def test_one_row_in_other_units_is_far_though_the_column_is_bent(rng):
+    schema = fit(rng.lognormal(size=(1000, 1)), straighten=True).schema
+    assert schema.columns[0].scaler.knee
+    assert [schema.encode([[value]]).notes.columns[0].far for value in (30.0, 1000.0)] == [0, 1]

@@ -47,7 +47,7 @@ def summarize(xp: Any, matrix: Array, weights: Array | None, frame: Floats | Non
 
 def standardize(xp: Any, matrix: Array, parameters: Floats, out: Array, marks: Array) -> tuple[Floats, int]:
     """As in table/matrices.py, and the rows that it marked anew in `marks`, 32 to a uint32."""
-    lines = _fold(xp, "standardize", matrix, 7, xp.asarray(parameters, order="C"), AnyMatrix.of(out), marks)
+    lines = _fold(xp, "standardize", matrix, 5, xp.asarray(parameters, order="C"), AnyMatrix.of(out), marks)
     return lines[:-1], int(lines[-1].sum())
 
 

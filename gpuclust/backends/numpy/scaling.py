@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpuclust.backends.numpy.compiling import kernel
+from gpuclust.limits import WILD
 
 type Matrix = NDArray[Any]
 
@@ -29,12 +30,12 @@ def summarize(matrix: Matrix, frame: Matrix | None) -> Matrix:
 def standardize(
     matrix: Matrix, parameters: Matrix, out: Matrix, clipped_rows: Matrix, compare: bool
 ) -> Matrix:
-    """For columns that are not bent and have hard limits."""
+    """For columns that are not bent."""
     width, fold = matrix.shape[1], _fold(matrix)
-    counts, marks = np.zeros((6, fold * width)), np.empty(fold * width, np.uint8)
+    counts, marks = np.zeros((4, fold * width)), np.empty(fold * width, np.uint8)
     lines = np.ascontiguousarray(np.tile(parameters, fold))
     _standardize(_cells(matrix), lines, out.reshape(-1), clipped_rows, compare, counts, marks, width)
-    return np.asarray(counts.reshape(6, fold, width).sum(axis=1))
+    return np.asarray(counts.reshape(4, fold, width).sum(axis=1))
 
 
 def _fold(matrix: Matrix) -> int:
@@ -77,14 +78,9 @@ def _standardize(
     marks: Matrix,
     width: int,
 ) -> None:
-    origin, centre, factor, low, high = (
-        parameters[0],
-        parameters[1],
-        parameters[2],
-        parameters[3],
-        parameters[4],
-    )
-    near_low, near_high, far, total, squares = parameters[5], parameters[6], counts[3], counts[4], counts[5]
+    origin, centre, factor = parameters[0], parameters[1], parameters[2]
+    low, high, near_low, near_high = parameters[3], parameters[4], parameters[5], parameters[6]
+    soft, far = parameters[8], counts[3]
     for start in range(0, len(cells), len(origin)):
         line, encoded = cells[start : start + len(origin)], out[start : start + len(origin)]
         marked = 0
@@ -99,7 +95,13 @@ def _standardize(
         while marked:  # the few that are clipped or missing
             while not marks[at]:
                 at += 1
-            if line[at] - line[at] == 0:
+            if line[at] - line[at] == 0 and soft[at]:
+                scaled = (line[at] - origin[at] - centre[at]) * factor[at]
+                limit = min(max(scaled, low[at]), high[at])
+                encoded[at] = limit + math.copysign(
+                    math.log1p(min(abs(scaled - limit), WILD)), scaled - limit
+                )
+            elif line[at] - line[at] == 0:
                 counts[2, at] += 1
                 clipped_rows[(start + at) // width] = True
             else:
@@ -111,6 +113,3 @@ def _standardize(
             scaled = (line[at] - origin[at] - centre[at]) * factor[at]
             present = line[at] - line[at] == 0
             far[at] += 1.0 if present & ((scaled < near_low[at]) | (scaled > near_high[at])) else 0.0
-            value = np.float64(encoded[at]) if present else 0.0
-            total[at] += value
-            squares[at] += value * value

@@ -120,7 +120,7 @@ constexpr double WILD = 0x1p50;  // as in table/matrices.py
 __global__ void __launch_bounds__(THREADS, 2)
     standardize(AnyMatrix matrix, Stripes stripes, const double* parameters, AnyMatrix out, unsigned* marks) {
   enum { ORIGIN, CENTRE, FACTOR, LOW, HIGH, NEAR_LOW, NEAR_HIGH, BEND, SOFT };
-  enum { MISSING, INFINITE, CLIPPED, FAR, SUM, SQUARES, MARKED, LINES };
+  enum { MISSING, INFINITE, CLIPPED, FAR, MARKED, LINES };
   stripes.fold<LINES>(matrix, [&](Index row, int column, double* results) {
     auto parameter = [&](int line) { return parameters[line * matrix.n_columns + column]; };
     double value = matrix.number(row, column);
@@ -142,7 +142,6 @@ __global__ void __launch_bounds__(THREADS, 2)
       results[CLIPPED] += 1, results[MARKED] += !(atomicOr(marks + row / 32, mark) & mark);
     }
     out.at<float>(row, column) = scaled;
-    results[SUM] += scaled, results[SQUARES] += scaled * scaled;
   });
 }
 

@@ -8,9 +8,9 @@ from gpuclust.backends.arrays import code_dtype
 from gpuclust.core.likelihood import Likelihood
 from gpuclust.core.scoring import Candid
 from gpuclust.data import Encoding
+from gpuclust.limits import WILD
 from gpuclust.model.fitted import Model
 from gpuclust.table.columns import Column
-from gpuclust.table.matrices import WILD
 
 
 def candid_encoding(model: Model, usual: Encoding) -> tuple[Encoding, Candid]:

@@ -172,7 +172,11 @@ def number_lists(cells: Labels) -> pa.Array:
     if cells.lists is not None:
         return cells.lists
     number, gap = r"(?:[-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?|nan)", r"[\s,]+"
-    text = pc.utf8_trim(cells.spellings, " \t\r\n[]{}()")
+    # "(0, 5]" is an interval, and keeps its brackets.
+    text = pc.replace_substring_regex(
+        cells.spellings, r"(?s)^\s*(?:\[(.*)\]|\((.*)\)|\{(.*)\})\s*$", r"\1\2\3"
+    )
+    text = pc.utf8_trim_whitespace(text)
     text = pc.if_else(pc.match_substring_regex(text, f"(?i)^{number}(?:{gap}{number})*$"), text, None)
     lists = pc.split_pattern_regex(text, gap).cast(pa.list_(pa.float64()))
     return lists.take(pa.array(cells.codes, mask=cells.codes < 0))

@@ -21,6 +21,8 @@ BOX_RUN = 3  # columns of one value and blanks, side by side, that need nothing 
 SEPARATORS = ";|,\n\N{IDEOGRAPHIC COMMA}\N{FULLWIDTH COMMA}\N{FULLWIDTH SEMICOLON}/ "
 PROBE = 64
 MOST_ITEMS = 60
+MOST_WORDS = 20  # of choices that only spaces separate
+SEVERAL_SHARE = 0.05  # of the rows must have several items
 ITEM_SHARE = 0.01  # of the rows; a rarer item is no feature
 COMMON_ITEMS = 0.75  # of all that is ticked, for the items to be a fixed list of choices
 MOVING_ITEMS = 0.25  # of all that is ticked: in "Austin, TX" each part keeps its place
@@ -87,16 +89,19 @@ def find_items(cells: Labels, missing_values: Sequence[Any]) -> tuple[str, list[
     probe = spell_all(cells.first_values(PROBE))
     for separator in filter("".join(probe).__contains__, SEPARATORS):
         pieces = [piece for text in probe for piece in _split(text, separator)]
-        if len(set(pieces)) > COMMON_ITEMS * len(pieces) or (separator == " " and len(probe) < 10):
+        if len(set(pieces)) > COMMON_ITEMS * len(pieces) or (
+            separator == " " and len(set(pieces)) > min(len(probe) // 2, MOST_WORDS)
+        ):
             continue
         if separator == "/" and any(map(str.isdigit, pieces)):  # dates or fractions
             continue
         texts, counts = spell_all(cells.values), cells.counts()[:-1].tolist()
         lists = [(_split(text, separator), count) for text, count in zip(texts, counts, strict=True) if count]
         items = _common_items(lists, {spell(value).lower() for value in missing_values})
+        several = sum(count for each, count in lists if len(each) > 1) >= SEVERAL_SHARE * sum(counts)
         # Phrases have spaces too, but their words come in any order, and combine in few ways.
         free = separator != " " or len({frozenset(each) for each, _ in lists}) == len(lists) > 2 * len(items)
-        if items and free:
+        if items and several and free:
             return separator, items
     return None
 

@@ -42,6 +42,10 @@ def test_lists_of_equal_length_are_numbers(rng, form, n_rows):
     np.testing.assert_allclose(decoded.x.tolist(), table, atol=1e-5)
 
 
+def test_intervals_are_no_vectors():
+    assert column_of(["(0, 5]", "(5, 10]", "[10, 20)"] * 3).kind == "categorical"
+
+
 def test_a_list_of_another_length_is_missing_and_reported(rng):
     column, fitted = fit_column([None, [1.0], *rng.normal(size=(60, 3)).tolist()])
     assert np.isnan(fitted.rows.numbers).sum(axis=1).tolist() == [3, 3] + [0] * 60

@@ -100,6 +100,7 @@ def test_a_choice_with_a_comma_in_it_counts_once(rng):
             for how in ("", "very", "not")
             for what in ("good", "bad", "sure", "very good")
         ],
+        [*["Chile", "Peru", "Cuba"] * 20, "Chile/Peru", "Peru/Cuba"],
         ["Asian/Pacific", "White", "Black", "N/A"],
     ],
 )

@@ -6,10 +6,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 from numpy.typing import NDArray
 
-from gpuclust.files.batches import STRING
 from gpuclust.model.fitted import Model
 
 LABELS, NAMES, EARLIER = "cluster", "cluster_name", "previous_"
@@ -26,10 +24,11 @@ def written_names(model: Model) -> list[str]:
 
 def cluster_columns(labels: NDArray[Any], names: Sequence[str]) -> dict[str, Any]:
     """A row without a cluster gets empty cells."""
-    labels, absent = labels.astype(np.int32), labels < 0
-    columns = {LABELS: pd.arrays.IntegerArray(labels, absent)}
+    columns = {LABELS: pd.arrays.IntegerArray(labels.astype(np.int32, copy=False), labels < 0)}
     if names:
-        columns[NAMES] = pd.array(pa.array(names).take(pa.array(labels, mask=absent)), STRING)
+        distinct = list(dict.fromkeys(names))  # an own name may equal another cluster's description
+        codes = np.array([*map(distinct.index, names), -1], np.min_scalar_type(-len(names)))
+        columns[NAMES] = pd.Categorical.from_codes(codes.take(labels), distinct, validate=False)
     return columns
 
 

@@ -98,7 +98,16 @@ def _sheets(table: pd.DataFrame, labels: np.ndarray) -> object:
     means = columns.groupby(labels).mean()
     effects = (means - columns.mean()) / columns.std()
     shades = effects.T.map(lambda effect: "#3a8cc4" if effect > 0.5 else "#e08214" if effect < -0.5 else None)
-    return pd.Series(labels).value_counts(), means.T, shades, table.dtypes, table.isna().sum()
+    traits = [
+        [
+            f"{name}: {means.loc[cluster, name]:.3g} vs {columns[name].mean():.3g}"
+            for name in own.abs().nlargest(5).index
+        ]
+        for cluster, own in effects.iterrows()
+    ]
+    outcomes = [_outcome(values, labels) for values in (table["churned"] == "yes", table["revenue"])]
+    summary = pd.concat([pd.Series(labels).value_counts(), *outcomes], axis=1).assign(traits=traits)
+    return summary, means.T, shades, pd.concat([table.dtypes, table.isna().sum()], axis=1)
 
 
 def _alternatives(fitted: AutoKPrototypes, table: pd.DataFrame) -> object:

@@ -6,7 +6,7 @@ import openpyxl
 import pandas as pd
 import pytest
 
-from gpuclust import load
+from gpuclust import load, read_table
 from gpuclust.datasets import make_customer_months
 
 FIT = "cluster old.csv --outcome churned --model m.gpuclust"
@@ -43,6 +43,9 @@ def test_names_reach_the_file_and_every_output(gpuclust, months):
     assert rows["cluster"].equals(pd.read_csv("out.csv")["cluster"])
     assert rows["cluster_name"].tolist() == names[rows["cluster"]].tolist()
     assert gpuclust("predict m.gpuclust old.csv --json").result["names"] == names.tolist()
+    for kind in ("parquet", "xlsx", "tsv"):
+        gpuclust(f"predict m.gpuclust old.csv -o named.{kind}")
+        assert read_table(f"named.{kind}")["cluster_name"].tolist() == rows["cluster_name"].tolist()
     assert "Loyal" in gpuclust("compare m.gpuclust old.csv new.csv").out
     assert gpuclust("inspect named.csv --json").result["columns"]["cluster_name"]["kind"] == "ignored"
     gpuclust("predict m.gpuclust named.csv -o again.csv")

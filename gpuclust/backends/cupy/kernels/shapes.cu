@@ -2,7 +2,7 @@
 // `Most` is their number, rounded up. Every operation names its rounding, so that features, costs and tallies
 // equal the CPU kernels' to the bit.
 
-constexpr int LANES = 16, QUADS = LANES / 4;  // clusters to a line, as in shapes.py
+constexpr int LANES = 16;  // clusters to a line, as in shapes.py
 constexpr float LEAST_SEEN = 0.25f;
 
 __device__ __forceinline__ float or_zero(float value) { return value == value ? value : 0.0f; }
@@ -56,67 +56,70 @@ template <int Most, bool Wide> struct Features {
 };
 
 struct Shapes {
-  const float4* lines;
+  const float* lines;
   const int* order;
   const float* axes;
   Index k, n_lines;
   Sections at;
 };
 
-struct Quad {
-  float cells[4];
+// A line's cells for `Width` clusters, in one load.
+template <int Width> struct alignas(4 * Width) Cells {
+  float cells[Width];
 
-  __device__ __forceinline__ Quad(const float4* lines, int line) {
-    float4 quad = lines[line * QUADS];
-    cells[0] = quad.x, cells[1] = quad.y, cells[2] = quad.z, cells[3] = quad.w;
+  static __device__ __forceinline__ Cells of(const float* lines, int line) {
+    return *reinterpret_cast<const Cells*>(lines + line * LANES);
   }
   __device__ __forceinline__ float& operator[](int c) { return cells[c]; }
 };
+using Quad = Cells<4>;
 
-// The constant and the shaped features' cost in four clusters. `lines` starts at their constant.
-template <int Most>
-__device__ __forceinline__ Quad shaped_costs(const float (&values)[Most], const float4* lines, int d, int count) {
-  Quad total(lines, 0);
-  float gaps[Most][4];
-  const float4* factors = lines + (1 + 2 * count) * QUADS;
+// The constant and the shaped features' cost in `Width` clusters. `lines` starts at their constant.
+template <int Width, int Most> __device__ __forceinline__ Cells<Width>
+shaped_costs(const float (&values)[Most], const float* lines, int d, int count) {
+  using Own = Cells<Width>;
+  Own total = Own::of(lines, 0);
+  float gaps[Most][Width];
+  const float* factors = lines + (1 + 2 * count) * LANES;
 #pragma unroll
   for (int i = 0; i < Most; ++i) {
     if (i >= d) break;
     bool present = values[i] == values[i];
-    Quad centre(lines, 1 + i), white(factors, i * (i + 1) / 2 + i);
+    Own centre = Own::of(lines, 1 + i), white = Own::of(factors, i * (i + 1) / 2 + i);
     if (!present) {
-      Quad part(lines, 1 + count + i);
+      Own part = Own::of(lines, 1 + count + i);
 #pragma unroll
-      for (int c = 0; c < 4; ++c) total[c] = __fsub_rn(total[c], part[c]);
+      for (int c = 0; c < Width; ++c) total[c] = __fsub_rn(total[c], part[c]);
     }
 #pragma unroll
-    for (int c = 0; c < 4; ++c) {
+    for (int c = 0; c < Width; ++c) {
       gaps[i][c] = present ? __fsub_rn(values[i], centre[c]) : 0.0f;
       white[c] = __fmul_rn(white[c], gaps[i][c]);
     }
 #pragma unroll
     for (int j = 0; j < i; ++j) {
-      Quad factor(factors, i * (i + 1) / 2 + j);
+      Own factor = Own::of(factors, i * (i + 1) / 2 + j);
 #pragma unroll
-      for (int c = 0; c < 4; ++c) white[c] = fmaf(factor[c], gaps[j][c], white[c]);
+      for (int c = 0; c < Width; ++c) white[c] = fmaf(factor[c], gaps[j][c], white[c]);
     }
 #pragma unroll
-    for (int c = 0; c < 4; ++c) total[c] = fmaf(white[c], white[c], total[c]);
+    for (int c = 0; c < Width; ++c) total[c] = fmaf(white[c], white[c], total[c]);
   }
   return total;
 }
 
-// visit(quad, its first cluster in the tile), for the quads that hold one of the `left` clusters.
+// visit(lane) for the first of every four lanes of a tile that has `left` clusters.
 template <class Visit> __device__ __forceinline__ void each_quad(int left, Visit visit) {
 #pragma unroll
-  for (int quad = 0; quad < QUADS; ++quad)
-    if (4 * quad < left) visit(quad, 4 * quad);
+  for (int lane = 0; lane < LANES; lane += 4)
+    if (lane < left) visit(lane);
 }
 
 // Writes each row's cluster and its cost there or, if `all_costs` is given, those (column-major).
 template <class Code, int Most, bool Wide>
-__global__ void __launch_bounds__(THREADS, (Most <= 8 ? 2 : 1))
+__global__ void __launch_bounds__(THREADS, (Most <= 8 && !Wide ? 2 : 1))
     price_shapes(Rows<Code> rows, Shapes shapes, int* labels, float* lowest, float* all_costs) {
+  constexpr int Width = Most <= 12 ? 4 : 2;  // clusters whose gaps fit in registers
   const int d = shapes.at.n_shaped, count = shapes.at.n_features, k = shapes.k;
   for (Index row = grid_thread(); row < rows.n_rows; row += grid_threads()) {
     Features<Most, Wide> features(rows, row, shapes.axes);
@@ -125,22 +128,22 @@ __global__ void __launch_bounds__(THREADS, (Most <= 8 ? 2 : 1))
     for (int i = 0; i < Most; ++i) ordered[i] = i < d ? features.at(shapes.order[i]) : 0.0f;
     int label = 0;
     for (int first = 0; first < k; first += LANES) {
-      const float4* table = shapes.lines + first / LANES * shapes.n_lines * QUADS;
-      const float4* lines = table + (shapes.at.n_levels + 1) * QUADS;
+      const float* table = shapes.lines + first / LANES * shapes.n_lines * LANES;
+      const float* lines = table + (shapes.at.n_levels + 1) * LANES;
       float costs[LANES] = {};
 #pragma unroll 1
-      for (int next = 0; next < QUADS && first + 4 * next < k; ++next) {
-        Quad total = shaped_costs(ordered, lines + next, d, count);
+      for (int next = 0; next < LANES && first + next < k; next += Width) {
+        Cells<Width> total = shaped_costs<Width>(ordered, lines + next, d, count);
 #pragma unroll
-        for (int c = 0; c < LANES; ++c) costs[c] = c / 4 == next ? total[c % 4] : costs[c];
+        for (int c = 0; c < LANES; ++c) costs[c] = c - c % Width == next ? total[c % Width] : costs[c];
       }
 #pragma unroll 1
       for (int column = 0; Wide && column < rows.n_numeric; ++column) {
         float value = features.loose(column, rows.numbers(row, column));
-        each_quad(k - first, [&](int quad, int lane) {
-          Quad centre(lines + quad, 1 + d + column);
+        each_quad(k - first, [&](int lane) {
+          Quad centre = Quad::of(lines + lane, 1 + d + column);
           int factor_or_part = value == value ? 2 * count + d * (d + 1) / 2 : count + d;
-          Quad term(lines + quad, 1 + factor_or_part + column);
+          Quad term = Quad::of(lines + lane, 1 + factor_or_part + column);
 #pragma unroll
           for (int c = 0; c < 4; ++c) {
             float white = __fmul_rn(term[c], __fsub_rn(value, centre[c])), &cost = costs[lane + c];
@@ -149,8 +152,8 @@ __global__ void __launch_bounds__(THREADS, (Most <= 8 ? 2 : 1))
         });
       }
       rows.codes.walk(row, rows.n_categorical, [&](int, int code) {
-        each_quad(k - first, [&](int quad, int lane) {
-          Quad entry(table + quad, code);
+        each_quad(k - first, [&](int lane) {
+          Quad entry = Quad::of(table + lane, code);
 #pragma unroll
           for (int c = 0; c < 4; ++c) costs[lane + c] = __fadd_rn(costs[lane + c], entry[c]);
         });
@@ -167,7 +170,7 @@ __global__ void __launch_bounds__(THREADS, (Most <= 8 ? 2 : 1))
 }
 
 // As `move_rows`, for the cells that a ShapedLayout adds. `tally` and `at` count from the first of those.
-template <class Code, int Most, bool Wide> __global__ void __launch_bounds__(THREADS, (Most <= 8 ? 2 : 1))
+template <class Code, int Most, bool Wide> __global__ void __launch_bounds__(THREADS, 2)
     move_features(Rows<Code> rows, const int* labels, const int* old_labels, Tally tally, const float* axes,
                   Sections at, double weight_unit) {
   extern __shared__ unsigned words[];

@@ -43,6 +43,7 @@ class LastPass:
     costs: Costs | None = None
     bounds: Bounds = _NO_BOUNDS
     margins: Margins | None = None
+    prices: Prices | None = None
 
 
 class NumpyBackend(Backend):
@@ -100,7 +101,7 @@ class NumpyBackend(Backend):
             last = LastPass(
                 np.full(len(rows), UNASSIGNED, np.int32), ThreadTallies(costs.k, layout), len(rows)
             )
-        table, prices, screen = as_table(rows), _prices(rows, costs), Screen.of(rows, costs)
+        table, prices, screen = as_table(rows), _prices(rows, costs, last.prices), Screen.of(rows, costs)
         bounds, labels, tallies = _bounds(rows, costs, last), last.labels, last.tallies
         margins = Margins.of(rows, costs, last.costs, last.margins)
 
@@ -115,7 +116,7 @@ class NumpyBackend(Backend):
         moved, shared_cost = map(
             sum, zip(*share_rows(len(rows), count_steps(rows, costs.k), assign_span), strict=True)
         )
-        memo.state = LastPass(labels, tallies, moved, costs, bounds, margins)
+        memo.state = LastPass(labels, tallies, moved, costs, bounds, margins, prices)
         return Totals(tallies.total(), np.array(shared_cost, np.int64))
 
     def label(self, rows: Rows, costs: AnyCosts, memo: Memo) -> Array:
@@ -170,17 +171,18 @@ def _bounds(rows: Rows, costs: Costs, last: LastPass) -> Bounds:
     return last.bounds._replace(drift=(drift * (1 + 1e-6)).astype(np.float32))
 
 
-def _prices(rows: Rows, costs: Costs) -> Prices:
+def _prices(rows: Rows, costs: Costs, spent: Prices | None = None) -> Prices:
+    """In the arrays of `spent`, the prices of an earlier pass at the same k: aligning new ones takes long."""
     tiles, r = -(-costs.k // LANES), len(costs.scales)
-    centres, table, scales = aligned(tiles, r + 1), aligned(tiles, len(costs.table)), aligned(1, r)
+    centres, table, scales = (
+        spent[:3] if spent else (aligned(tiles, r + 1), aligned(tiles, len(costs.table)), aligned(1, r))
+    )
     unscaled = lay_out(plain(costs.centres), plain(costs.table), plain(costs.scales), centres, table, scales)
     shares: tuple[Any, ...] = _NO_SHARES
     if costs.shares is not None:
-        shares = (True, costs.k, *map(float, costs.shares), *map(_in_every_lane, costs.denominators()))
+        sums = costs.denominators()
+        lanes = spent[-3:] if spent and spent.shared else [aligned(1, len(values)) for values in sums]
+        for values, lines in zip(sums, lanes, strict=True):
+            lines[0] = values[:, None]
+        shares = (True, costs.k, *map(float, costs.shares), *lanes)
     return Prices(centres, table, scales, rows.complete and unscaled, *shares)
-
-
-def _in_every_lane(values: Array) -> Array:
-    lanes = aligned(1, len(values))
-    lanes[0] = values[:, None]
-    return lanes

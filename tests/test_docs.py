@@ -33,8 +33,11 @@ def examples(page):
 def test_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("MPLBACKEND", "agg")
-    for name, seed in (("customers.csv", 0), ("next_month.csv", 1)):
-        datasets.make_customers(random_state=seed)[0].to_csv(name, index=False)
+    tables = [datasets.make_customers(random_state=seed)[0] for seed in (0, 1)]
+    if "[tutorial](tutorial.md)'s file" in page.read_text(encoding="utf-8"):
+        tables = datasets.make_customer_months()
+    for name, table in zip(("customers.csv", "next_month.csv"), tables, strict=True):
+        table.to_csv(name, index=False)
     names, known = {"__name__": "example"}, set(DISSIMILARITIES)
     warnings.simplefilter("ignore", GpuclustWarning)
     try:

@@ -5,10 +5,11 @@ import inspect
 import re
 import sys
 
+import matplotlib
 import pytest
 
 import gpuclust
-from gpuclust import errors, metrics
+from gpuclust import datasets, errors, metrics, report
 
 ESTIMATORS = [gpuclust.AutoKPrototypes, gpuclust.KPrototypes, gpuclust.KModes]
 METHODS = {
@@ -22,6 +23,9 @@ PUBLIC = [
     *METHODS.values(),
     gpuclust.load,
     *(getattr(metrics, name) for name in metrics.__all__),
+    *filter(
+        inspect.isfunction, (getattr(home, name) for home in (report, datasets) for name in home.__all__)
+    ),
 ]
 
 
@@ -42,9 +46,14 @@ def test_every_attribute_is_described(kind):
     assert described(kind, "Attributes") == {"labels_", *filter(re.compile(r"[a-z].*_").fullmatch, dir(kind))}
 
 
-@pytest.mark.parametrize("public", [*PUBLIC, errors.InputError], ids=lambda public: public.__name__)
+@pytest.mark.parametrize(
+    "public",
+    [*PUBLIC, errors.InputError, report.Profile, report.Comparison],
+    ids=lambda public: public.__name__,
+)
 def test_the_example_runs(public, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    matplotlib.use("agg")
     names = {public.__name__: getattr(sys.modules[public.__module__], public.__name__, None)}
     example = doctest.DocTestParser().get_doctest(inspect.getdoc(public), names, public.__name__, None, 0)
     failed, attempted = doctest.DocTestRunner().run(example)

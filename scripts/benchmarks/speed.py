@@ -21,6 +21,7 @@ from scripts.benchmarks import (
     speed_fits,
     speed_likelihood,
     speed_numbers,
+    speed_segments,
 )
 from scripts.benchmarks.timing import PROCESSORS, Line
 
@@ -39,6 +40,8 @@ GROUPS = {
     "shapes": speed_fits.shapes,
     "methods": speed_features.methods,
     "after": speed_features.after_a_fit,
+    "segments-small": partial(speed_segments.segments, rows=2000),
+    "segments-large": partial(speed_segments.segments, rows=1_000_000),
     "files": speed_features.files,
     "csv": speed_files.reading_csv,
     "workbook": speed_files.writing_workbooks,

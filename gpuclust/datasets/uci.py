@@ -207,6 +207,7 @@ def fetch_uci(
 
     Examples
     --------
+    >>> from gpuclust.datasets import UCI_SETS
     >>> UCI_SETS["wine"].shape
     (178, 13)
     >>> table, classes = fetch_uci("wine")  # doctest: +SKIP

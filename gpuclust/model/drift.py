@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from gpuclust.core.statistics import ratio
 from gpuclust.table.columns import Column
-from gpuclust.table.derived import Phase, Tick
+from gpuclust.table.derived import Tick, TimeOfDay
 from gpuclust.table.encoding import Notes
 from gpuclust.table.histograms import BINS, LEAST_ROWS, Histograms
 from gpuclust.table.schema import Schema
@@ -27,7 +27,7 @@ LEAST_SHARE = 1e-4  # stands in for an empty bin, whose logarithm is infinite
 
 
 class Drift(NamedTuple):
-    """By feature, numbers first: the PSI, and by `shown_name` how those have changed that have."""
+    """By feature, numbers first: the PSI, and by name how those have changed that have."""
 
     psi: Floats
     changes: dict[Hashable, str]
@@ -56,9 +56,7 @@ def measure_drift(schema: Schema, old: Histograms, new: Histograms) -> Drift:
     for at in np.flatnonzero(changed & (min(old.n_rows, new.n_rows) >= LEAST_ROWS)).tolist():
         own = owners == at
         direction = np.sign(shift[at]) * shifted[at] if at < r else 0
-        changes[shown_name(features[at])] = _change(
-            features[at], before[own], after[own], terms[own], direction
-        )
+        changes[features[at].name] = _change(features[at], before[own], after[own], terms[own], direction)
     return Drift(psi, changes)
 
 
@@ -70,11 +68,6 @@ def drift_warnings(schema: Schema, baseline: Histograms | None, notes: Notes) ->
     changes = [f"{name!r} ({how})" for name, how in found.items()]
     more = f" and {len(changes) - MOST_NAMED:,} more columns" * (len(changes) > MOST_NAMED)
     return [f"columns have drifted since training: {', '.join(changes[:MOST_NAMED])}{more}"] * bool(changes)
-
-
-def shown_name(feature: Column) -> Hashable:
-    """The two features of a time of day go by their column's name."""
-    return feature.derivation.sources[0] if isinstance(feature.derivation, Phase) else feature.name
 
 
 def ticked_level(feature: Column) -> int | None:
@@ -152,9 +145,8 @@ def _change(feature: Column, before: Floats, after: Floats, terms: Floats, direc
         return (
             f"{spell(feature.levels.labels[most])!r} went {_from_to(before[most], after[most])} of the rows"
         )
-    if isinstance(feature.derivation, Phase):
-        return "its times of day have changed"
-    lower, higher = ("earlier", "later") if feature.kind == "date" else ("lower", "higher")
+    timed = feature.kind == "date" or isinstance(feature.derivation, TimeOfDay)
+    lower, higher = ("earlier", "later") if timed else ("lower", "higher")
     return f"its values are {('spread differently', higher, lower)[int(direction)]}"
 
 

@@ -17,7 +17,7 @@ from gpuclust.backends.arrays import Rows
 from gpuclust.data import batches_of
 from gpuclust.data.batches import Batch
 from gpuclust.errors import Argument, InputError
-from gpuclust.model.drift import Drift, measure_drift, shown_name, size_change
+from gpuclust.model.drift import Drift, measure_drift, size_change
 from gpuclust.model.fitted import Model
 from gpuclust.report import text
 from gpuclust.report.profile import Profile
@@ -125,12 +125,9 @@ class Comparison:
     @cached_property
     def drift(self) -> pd.DataFrame:
         schema, (psi, changes) = self.model.schema, self._drift
-        names = [shown_name(each) for each in (*schema.numeric, *schema.categorical)]
+        names = [each.name for each in (*schema.numeric, *schema.categorical)]
         medians = np.hstack([each.quantiles(0.5) for each in (self._old, self._new)])
-        decoded = [
-            list(each.decode(own)) if shown_name(each) == each.name else [None, None]
-            for each, own in zip(schema.numeric, medians, strict=True)
-        ]
+        decoded = [list(each.decode(own)) for each, own in zip(schema.numeric, medians, strict=True)]
         old, new = zip(*decoded, *[(None, None)] * len(schema.categorical), strict=True)
         columns = {
             "psi": psi,

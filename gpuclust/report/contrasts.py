@@ -1,6 +1,5 @@
 """How each cluster differs from the rest of the table, for each kind of column."""
 
-import datetime
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
@@ -13,7 +12,7 @@ from gpuclust.model.drift import ticked_level
 from gpuclust.model.outcomes import unit_of
 from gpuclust.report import text
 from gpuclust.report.traits import NO_VALUES, SHORT, Contrast, Trait, name_of, show_level
-from gpuclust.table.derived import Phase, Tick
+from gpuclust.table.derived import Tick, TimeOfDay, as_time_of_day
 from gpuclust.table.scaling import Scaler
 from gpuclust.table.schema import Schema
 from gpuclust.table.values import Cells, Floats, as_objects, as_times
@@ -21,7 +20,6 @@ from gpuclust.table.values import Cells, Floats, as_objects, as_times
 MOST, FEW = 2 / 3, 0.1  # the shares at which a cluster is said to have a level, and to lack it
 DISTORTED = 0.5  # standard deviations by which extreme values may move a mean before medians are quoted
 CLEARLY_RARER = 1.5  # times the effect of the most enriched level, for an absence to be the trait
-GATHERED = 0.5  # how far from the middle of the clock face a mean must lie to be a time
 
 
 @dataclass(frozen=True)
@@ -313,47 +311,18 @@ class TickContrast(LevelContrast):
 
 
 @dataclass(frozen=True)
-class ClockContrast(Contrast):
-    """Times of day. `points` are their means on the unit circle, as complex numbers."""
+class ClockContrast(NumberContrast):
+    """Times of day, in seconds."""
 
-    points: NDArray[np.complex128]
+    def in_own_type(self, values: Floats) -> list[Any]:
+        return list(map(as_time_of_day, values))
 
-    @property
-    def statistic(self) -> str:
-        return "around"
-
-    @cached_property
-    def effects(self) -> Floats:
-        """Never negative, as no time is higher than another."""
-        present, whole, spread = (
-            self.present[:-1],
-            self.present[-1],
-            max(1 - abs(self.points[-1]) ** 2, 0) ** 0.5,
-        )
-        gaps = np.abs(self.points[:-1] - self.points[-1]) * (present > 0)
-        return np.asarray(ratio(np, gaps * whole, (whole - present) * spread))
-
-    def plainly(self, cluster: int) -> str:
-        return self._trait(cluster, SHORT).label
-
-    def versus(self) -> str:
-        return " vs ".join(self.cell(line)[0] for line in (0, 1))
-
-    def distance(self, clusters: list[int]) -> float:
-        return float(np.abs(self.points[clusters] - self.points[clusters[0]]).max())
-
-    def _time(self, line: int) -> datetime.time | None:
-        minutes = round(np.angle(self.points[line]) * 720 / np.pi) % 1440
-        return datetime.time(*divmod(minutes, 60)) if abs(self.points[line]) >= GATHERED else None
+    def show(self, value: float) -> str:
+        return NO_VALUES if np.isnan(value) else f"{as_time_of_day(value):%H:%M}"
 
     def _trait(self, cluster: int, longest: int) -> Trait:
-        own, overall = self._time(cluster), self._time(-1)
-        label = f"{name_of(self.column, longest)}: {f'around {own:%H:%M}' if own else 'at any time'}"
-        evidence = f"around {overall:%H:%M} overall" if overall else "no usual time overall"
-        return Trait(None, own, overall, float(self.effects[cluster]), label, evidence, own is not None)
-
-    def _cell(self, line: int) -> tuple[str, str]:
-        return f"{time:%H:%M}" if (time := self._time(line)) else "any time", ""
+        label = f"{name_of(self.column, longest)}: around {self.show(self.quoted[cluster])}"
+        return super()._trait(cluster, longest)._replace(label=label)
 
 
 def members_of(labels: NDArray[np.int32]) -> dict[int, NDArray[np.intp]]:
@@ -365,7 +334,7 @@ def members_of(labels: NDArray[np.int32]) -> dict[int, NDArray[np.intp]]:
 
 
 def find_contrasts(schema: Schema, clusters: Statistics, used: bool = True) -> list[Contrast]:
-    """A contrast for each encoded column, but one for the two that make a time of day."""
+    """A contrast for each encoded column."""
     whole = clusters.total()
     lines = Statistics(np.concatenate([clusters.values, whole.values]), clusters.columns)
     sds = np.sqrt(ratio(np, whole.numeric_scatter, whole.present))[0].tolist()
@@ -374,13 +343,8 @@ def find_contrasts(schema: Schema, clusters: Statistics, used: bool = True) -> l
     for column, present, scaled, sd in zip(schema.numeric, lines.present.T, lines.means.T, sds, strict=True):
         assert column.scaler is not None
         source, means = sources[column.name], np.where(present > 0, column.scaler.decode(scaled), np.nan)
-        if not isinstance(column.derivation, Phase):
-            contrasts.append(NumberContrast(column, source, used, lines.weights, present, scaled, sd, means))
-        elif column.derivation.axis == "cos":
-            cosines = means
-        else:
-            points = np.nan_to_num(cosines + 1j * means)
-            contrasts.append(ClockContrast(source, source, used, lines.weights, present, points))
+        kind = ClockContrast if isinstance(column.derivation, TimeOfDay) else NumberContrast
+        contrasts.append(kind(column, source, used, lines.weights, present, scaled, sd, means))
     starts = clusters.columns.layout.level_starts
     for column, start, stop in zip(schema.categorical, starts, starts[1:], strict=False):
         counts, ticked = lines.counts[:, start:stop], ticked_level(column)

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gpuclust.table.derived import Derivation
+from gpuclust.table.derived import Derivation, TimeOfDay, as_time_of_day
 from gpuclust.table.formats import Conventions, Format
 from gpuclust.table.frames import Table
 from gpuclust.table.levels import UNSEEN, Levels
@@ -118,6 +118,8 @@ class Column:
         if self.levels is not None:
             ranks = np.rint(values).clip(0, len(self.levels) - 1)
             return self.levels.decode(np.nan_to_num(ranks, nan=-1).astype(np.int64).tolist())
+        if isinstance(self.derivation, TimeOfDay):
+            return list(map(as_time_of_day, values))
         assert self.format is not None
         if self.format.form != "date":
             return values

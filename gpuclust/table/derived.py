@@ -19,7 +19,7 @@ from gpuclust.table.identifiers import words_of
 from gpuclust.table.values import Cells, Floats, Labels, Numbers, index_dtype, spell, spell_all
 
 DAY = 86_400
-NIGHT = 6 * 3600  # times that all stay this far apart across midnight lie on a line as well as on a circle
+NIGHT, MORNING = 4 * 3600, 6 * 3600  # times that all come before the morning are lengths of time
 ITEM_PADDING = " \t\r[]{}\"'"  # what surrounds the items of a list that was written out
 
 _NO = re.compile(r"false|no?|0([.,]0*)?|-[\d.,]+(e[-+]?\d+)?")
@@ -97,25 +97,22 @@ class Element(Derivation):
 
 
 @dataclass(frozen=True)
-class Phase(Derivation):
-    """The "cos" or the "sin" of a time of day in this format, so that 23:59 lies next to 00:01."""
+class TimeOfDay(Derivation):
+    """Seconds since midnight, in a day that ends at `start`, so that 00:17 comes just after 23:57.
 
-    axis: str
+    The circle is opened where few rows are. As a cosine and a sine, one group of times would be an arc,
+    which any model of round clusters cuts into pieces.
+    """
+
+    start: int
     format: Format
 
     def cells(self, *sources: Cells) -> Numbers:
         seconds = self.format.numbers(sources[0], self.sources[0])
-        xp, angles = seconds.xp, seconds.measured() * (2 * np.pi / DAY)
-        if self.axis == "cos":
-            return Numbers(xp.cos(angles), unreadable=seconds.unreadable, xp=xp)
-        return Numbers(xp.sin(angles), xp=xp)
-
-    def combine(self, parts: Sequence["Phase"], values: Sequence[Any]) -> list[datetime.time | None]:
-        seconds = np.rint(np.arctan2(values[1], values[0]) * (DAY / 2 / np.pi)) % DAY
-        return [
-            None if np.isnan(each) else datetime.time(*divmod(int(each) // 60, 60), int(each) % 60)
-            for each in seconds
-        ]
+        values = seconds.measured()
+        return Numbers(
+            values + float(DAY) * (values < self.start), unreadable=seconds.unreadable, xp=seconds.xp
+        )
 
 
 @dataclass(frozen=True)
@@ -150,12 +147,25 @@ class OneHot(Derivation):
         return [[int(value == label) for value in values[0]] for label in self.labels]
 
 
-def wraps_at_midnight(name: Hashable, seconds: Floats) -> bool:
-    """Whether these are times of day whose order on a line would part near neighbours."""
-    times = np.unique(seconds[np.isfinite(seconds)])
-    if len(times) < 3 or times[0] < 0 or times[-1] > DAY or _LENGTHS_OF_TIME.search(" ".join(words_of(name))):
-        return False
-    return bool(DAY - times[-1] + times[0] < max(NIGHT, np.diff(times).max()))
+def as_time_of_day(seconds: float) -> datetime.time | None:
+    if np.isnan(seconds):
+        return None
+    minutes, second = divmod(round(seconds) % DAY, 60)
+    return datetime.time(*divmod(minutes, 60), second)
+
+
+def quietest_time(name: Hashable, seconds: Floats) -> int | None:
+    """When a day of these times starts, or None if they are lengths of time."""
+    times = seconds[np.isfinite(seconds)]
+    if len(np.unique(times)) < 3 or _LENGTHS_OF_TIME.search(" ".join(words_of(name))):
+        return None
+    if times.min() < 0 or not MORNING <= times.max() <= DAY:
+        return None
+    hours = np.arange(0, DAY, 3600)
+    distances = np.abs((times - hours[:, None] + DAY / 2) % DAY - DAY / 2)
+    crowds = (1 / (1 + (distances / 1800) ** 4)).mean(axis=1)
+    # The small hours win unless others are clearly quieter, so that chance moves nothing.
+    return NIGHT if crowds[NIGHT // 3600] <= 1.5 * crowds.min() + 0.002 else int(hours[crowds.argmin()])
 
 
 def vector_length(cells: Labels) -> int:

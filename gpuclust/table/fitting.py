@@ -9,7 +9,6 @@ The result does not depend on how the rows are split. Pass the same `Table` to t
 step, and nothing is parsed twice.
 """
 
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -24,7 +23,6 @@ from gpuclust.hashing import derive_seed, sample_positions
 from gpuclust.limits import MAX_COLUMNS, MAX_LEVELS
 from gpuclust.table.columns import Column
 from gpuclust.table.copies import find_copies
-from gpuclust.table.derived import Phase
 from gpuclust.table.detection import detect_format
 from gpuclust.table.distributions import Distributions
 from gpuclust.table.formats import Conventions, Detection, Format
@@ -104,11 +102,7 @@ class Plan:
                 return guess.column()
             if guess.parts is None:
                 return features[guess.name]
-            parts = [features[part.name] for part in guess.parts]
-            return guess.column(
-                format=guess.format,
-                parts=tuple(_on_one_circle(parts) if guess.format.form == "clock" else parts),
-            )
+            return guess.column(format=guess.format, parts=tuple(features[part.name] for part in guess.parts))
 
         columns = list(map(column, self.guesses))
         return with_tick_boxes(columns, survey) if self._tallied else columns
@@ -180,7 +174,7 @@ class Plan:
         rated = ratings(found, summary) if features and options.drop_on_guess else [False] * len(found)
 
         def range_of(feature: Guess | Column, rating: bool) -> Range:
-            if feature.format is None or isinstance(feature.derivation, Phase):
+            if feature.format is None:
                 return Range.BOUNDED
             return (
                 Range.OPEN
@@ -275,7 +269,7 @@ def _check_parts(guesses: Sequence[Guess]) -> None:
         raise InputError(
             f"with the numbers in its lists, the table has more than the limit of {MAX_COLUMNS:,} columns"
         )
-    taken = {guess.name for guess in guesses} if parts else set()
+    taken = {guess.name for guess in guesses if not guess.parts} if parts else set()
     for part in parts:
         while part.name in taken:
             part.name = f"{part.name}'"
@@ -311,16 +305,6 @@ def _ignore_copies(guesses: Sequence[Guess], sampled: Distributions, order_free:
     droppable = [guess.droppable for guess in numeric.values()]
     for copy, (original, correlation) in find_copies(sampled, list(numeric), droppable, order_free).items():
         numeric[copy].settle("ignored", f"{NEAR_COPY} of {numeric[original].name!r} (r = {correlation:.3f})")
-
-
-def _on_one_circle(phases: Sequence[Column]) -> list[Column]:
-    """The cosine and the sine share one spread, so that distances are alike at all hours."""
-    scalers = [phase.scaler for phase in phases if phase.scaler]
-    spread = math.hypot(*(each.spread for each in scalers if each.least < each.most)) or 1.0
-    return [
-        replace(phase, scaler=each.rescaled(spread), bound=2 / spread)
-        for phase, each in zip(phases, scalers, strict=True)
-    ]
 
 
 def _as_one_cluster(columns: Sequence[Column]) -> list[Column]:

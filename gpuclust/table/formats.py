@@ -22,7 +22,7 @@ PROBE = 64  # values that decide whether a column is worth parsing
 
 _DESCRIPTIONS = {
     "number": "numbers",
-    "duration": "durations or times of day, in seconds",
+    "duration": "durations, in seconds",
     "digits": "digits with leading zeros",
 }
 

@@ -17,10 +17,10 @@ from gpuclust.table.dates import COMPACT
 from gpuclust.table.derived import (
     Derivation,
     Element,
-    Phase,
     Tick,
+    TimeOfDay,
+    quietest_time,
     vector_length,
-    wraps_at_midnight,
 )
 from gpuclust.table.detection import detect_format
 from gpuclust.table.distributions import Distributions
@@ -93,7 +93,7 @@ class Guess:
         levels, self.format = _TICKED if form == "set" else None, Format(form)
         self.parts = [
             Guess(
-                f"{self.name}{ending}",
+                f"{self.name}{ending}" if ending else self.name,
                 self.declared,
                 kind,
                 reason,
@@ -161,9 +161,9 @@ class Rules:
             _require_numbers(name, detection, cells)
             guess.kind, guess.format = "numeric", detection.format
             timed = self.guesses(guess) and guess.format.form == "duration" and isinstance(cells, Labels)
-            if timed and wraps_at_midnight(name, detection.of_cells(cells).values):
-                phases = [(f" ({axis})", Phase((name,), axis, guess.format)) for axis in ("cos", "sin")]
-                guess.split("numeric", "times of day, on a circle", "clock", phases)
+            if timed and (start := quietest_time(name, detection.of_cells(cells).values)) is not None:
+                reason = f"times of day, on a circle that is opened at {start // 3600:02}:00"
+                guess.split("numeric", reason, "clock", [("", TimeOfDay((name,), start, guess.format))])
         else:
             self._guess_text(guess, cells.labels, detection.mixed)
 

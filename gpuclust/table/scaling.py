@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Hashable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from enum import IntEnum
 from typing import Any
 
@@ -87,14 +87,6 @@ class Scaler:
             scaled += np.copysign(np.expm1(np.abs(excess)), excess) - excess
         bent = scaled * self.spread + self.centre
         return self.knee * np.sinh(bent) if self.knee else float(self.origin) + bent
-
-    def rescaled(self, spread: float) -> "Scaler":
-        """With another spread, for a feature that has no limits."""
-        factor = self.spread / spread
-        deciles = tuple(each * factor for each in self.deciles)
-        return replace(
-            self, spread=spread, least=self.least * factor, most=self.most * factor, deciles=deciles
-        )
 
     def bound(self, weightless: bool = False) -> float:
         """An upper bound on the size of the encoded training numbers, which float32 may round up."""

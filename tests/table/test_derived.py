@@ -59,14 +59,20 @@ def test_clock_times_lie_on_a_circle(spelling):
     steps = np.linalg.norm(np.diff(fitted.rows.numbers, axis=0), axis=1)
     assert column.kind == "numeric"
     assert steps[0] == pytest.approx(steps[2], rel=1e-4)
-    assert fitted.rows.numbers.var(axis=0).sum() == pytest.approx(1, rel=1e-4)
     assert through_json(fitted.schema).decode(fitted.rows.numbers, fitted.rows.codes).x.tolist() == times
 
 
-def test_lengths_of_time_and_office_hours_lie_on_a_line():
+def test_lengths_of_time_stay_seconds():
     assert column_of(["0:10", "12:00", "23:50"], name="call_duration").parts is None
     assert column_of(["0:10", "23:50", "41:05"]).parts is None
-    assert read_back(["9am", "12:30 PM", "5 p.m."]) == pytest.approx([32_400, 45_000, 61_200])
+    assert read_back(["0:03:10", "2:00:00", "0:45:00"]) == pytest.approx([190, 7200, 2700], rel=1e-4)
+
+
+@pytest.mark.parametrize("busiest", [0, 4, 14, 22])
+def test_the_day_is_opened_where_few_rows_are(rng, busiest):
+    minutes = rng.normal(60 * busiest, 120, 500).round().astype(int)
+    fitted = fit_column([f"{each // 60 % 24}:{each % 60:02}" for each in minutes], scale="zscore")[1]
+    assert np.corrcoef(fitted.rows.numbers[:, 0], minutes)[0, 1] > 0.9
 
 
 def test_every_kind_serves_centres_profiles_files_and_dask(rng, tmp_path):

@@ -119,9 +119,9 @@ def test_two_digit_years_of_birth_lie_in_the_past():
     assert list(read_back(["13/05/55", "14/06/70", "16/07/05"]).year) == [1955, 1970, 2005]
 
 
-def test_times_of_day_are_seconds_as_text_or_typed():
+def test_declared_numeric_times_are_seconds_as_text_or_typed():
     for cells in (["9:30", "10:00:30", "15:00"], [datetime.time(9, 30), datetime.time(10, 0, 30), "15:00"]):
-        assert read_back(cells) == pytest.approx([34_200, 36_030, 54_000])
+        assert read_back(cells, numeric="x") == pytest.approx([34_200, 36_030, 54_000])
 
 
 def test_a_given_date_format_settles_the_order():

@@ -1,6 +1,5 @@
 """Reading a typed column in each dialect, and working features out from it."""
 
-import math
 import sys
 from collections.abc import Hashable
 
@@ -10,7 +9,7 @@ from gpuclust.errors import InputError
 from gpuclust.files.numerals import NO_VALUE
 from gpuclust.model.sql import terms as sql
 from gpuclust.model.sql.terms import Term, integer, number, text
-from gpuclust.table.derived import DAY, ITEM_PADDING, Derivation, Element, OneHot, Phase, Tick
+from gpuclust.table.derived import DAY, ITEM_PADDING, Derivation, Element, OneHot, Tick, TimeOfDay
 from gpuclust.table.formats import Format
 
 SPACES = " \t\n\r\N{NO-BREAK SPACE}\N{IDEOGRAPHIC SPACE}"
@@ -84,9 +83,10 @@ def derived(derivation: Derivation, dialect: str) -> Term:
             element = exp.Bracket(this=source, expressions=[integer(index)], offset=0)
             whole = sql.equal(exp.ArraySize(this=source.copy()), integer(length))
             return sql.case([(whole, _finite(sql.cast(element, "DOUBLE"), []))])
-        case Phase(axis="cos" | "sin" as axis, format=format):
+        case TimeOfDay(start=start, format=format):
             seconds = numbers(name, format, dialect, "clock")
-            return sql.call(axis.upper(), sql.times(seconds, number(2 * math.pi / DAY)))
+            next_day = sql.plus(seconds.copy(), number(DAY))
+            return sql.case([(sql.below(seconds.copy(), number(start)), next_day)], seconds)
         case OneHot():
             return _marked_label(derivation, dialect)
     raise InputError(f"SQL cannot express how {name!r} is read; ignore that column", column=name)

@@ -1,6 +1,7 @@
 """Writing an Excel workbook, a row at a time. Text is never taken for a formula, a link or markup."""
 
 import io
+import textwrap
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from itertools import chain, islice
@@ -19,6 +20,7 @@ _CELL_CHARACTERS = 32_767
 _CHUNK_ROWS = 2**16  # that are Python objects at a time
 _MEASURED_ROWS = 200  # that set the columns' widths
 _NARROWEST, _WIDEST, _FILTER_WIDTH = 8, 60, 3
+_LINE_POINTS = 15
 _HEADER_FILL = "#E7EAEE"
 
 type Row = Sequence[Cell | None]
@@ -96,7 +98,12 @@ class _SheetWriter:
 
         @cache
         def style(code: str | None, fill: str | None) -> Any:
-            looks = {"num_format": code, "bg_color": fill, "text_wrap": fill is not None}
+            looks = {
+                "num_format": code,
+                "bg_color": fill,
+                "text_wrap": fill is not None,
+                "valign": fill is not None and "top",
+            }
             return workbook.add_format({name: value for name, value in looks.items() if value})
 
         self._style = style
@@ -106,7 +113,7 @@ class _SheetWriter:
         first = list(islice(rows, _MEASURED_ROWS))
         for column, name in enumerate(header[0]):
             widths = [_width(cell) for row in first if (cell := row[column])]
-            width = max(_NARROWEST, min(len(name), _WIDEST // 2) + _FILTER_WIDTH, *widths)
+            width = max(_NARROWEST, min(len(name), _WIDEST * 2 // 3) + _FILTER_WIDTH, *widths)
             self._sheet.set_column(column, column, min(width + 2, _WIDEST))
         for self._row, names in enumerate(header):
             for column, name in enumerate(names):
@@ -116,6 +123,7 @@ class _SheetWriter:
         self._sheet.autofilter(len(header) - 1, 0, self._row, len(header[0]) - 1)
 
     def _write_row(self, row: Row) -> None:
+        lines = 1
         for column, cell in enumerate(row):
             if cell is None:
                 continue
@@ -123,6 +131,9 @@ class _SheetWriter:
             style = None if code is fill is None else self._style(code, fill)
             if isinstance(value, str):
                 self._write_text(column, value, style)
+                if fill is not None and len(value) > _WIDEST - 2:  # not every program fits a row to its text
+                    lines = max(lines, len(textwrap.wrap(value, _WIDEST - 2)))
+                    self._sheet.set_row(self._row, _LINE_POINTS * lines)
             elif isinstance(value, bool):
                 self._sheet.write_boolean(self._row, column, value, style)
             else:

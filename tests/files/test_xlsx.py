@@ -28,7 +28,7 @@ def test_what_excel_cannot_hold_is_refused_not_cut(tmp_path, monkeypatch):
 
 def test_further_sheets_follow_the_rows_and_are_passed_over_in_reading(tmp_path):
     rows, path = pd.DataFrame({"a": [1, 2], "b": ["x", "y"]}), str(tmp_path / "out.xlsx")
-    cells = pd.DataFrame({"=name": ["=1+1", "<r>x</r>", "c"], "share": [0.25, None, "few"]})
+    cells = pd.DataFrame({"=name": ["=1+1", "<r>x</r>", "long " * 30], "share": [0.25, None, "few"]})
     formats, fills = (pd.DataFrame([[None, value]] * 3) for value in ("0%", "#FF0000"))
     writing.write(
         Output(path, [rows], Origin(), [Sheet("Profile", cells, formats, fills), Sheet("Plain", cells)])
@@ -39,6 +39,7 @@ def test_further_sheets_follow_the_rows_and_are_passed_over_in_reading(tmp_path)
         ("A2", "A1:B3"),
         *[("A2", "A1:B4")] * 2,
     ]
+    assert book["Profile"].row_dimensions[4].height == 45
     share = book["Profile"]["B2"]
     assert (share.value, share.number_format, share.fill.fgColor.rgb) == (0.25, "0%", "FFFF0000")
     assert [(cell.value, cell.data_type) for cell in book["Profile"]["A"][:3]] == [

@@ -33,6 +33,7 @@ from gpuclust.table.kinds import CHOSEN, NEAR_COPY, Guess, Rules, Unscaled
 from gpuclust.table.matrices import Summary
 from gpuclust.table.onehot import join_one_hot
 from gpuclust.table.options import ColumnOptions, Declaration
+from gpuclust.table.paradata import ignore_paradata
 from gpuclust.table.scaling import Range, Scaler, fit_scalers, ratings
 from gpuclust.table.schema import Schema
 from gpuclust.table.sketches import BINS
@@ -207,6 +208,8 @@ def plan_columns(sample: Any, n_rows: int, options: ColumnOptions, weights: Floa
         list(map(Guess, table.names, options.declarations(table.names))),
         table.n_rows == n_rows,
     )
+    if options.drop_on_guess:
+        ignore_paradata(guesses)
     wanted = [position for position, guess in enumerate(guesses) if guess.declared.kind != "ignored"]
     if options.order_free and exhaustive and weights is None:
         table = _each_row_once(table, wanted)

@@ -117,7 +117,8 @@ def fit_shapes(xp: Any, values: Array, level: Array, layout: ShapedLayout, prior
         xp.concatenate([factors[:, i, j], loose_factors], axis=1),
     )
     lines = pack_lines(xp, xp.column_stack(terms), layout, LANES)
-    return ShapedCosts(lines, prior.order, total_costs(xp, terms, values, layout, prior.order), layout)
+    entropies = total_costs(xp, terms, values, layout, prior.order) + (1 - prior.size_share) * sizes * share
+    return ShapedCosts(lines, prior.order, entropies, layout)
 
 
 def total_costs(xp: Any, terms: Terms, values: Array, layout: ShapedLayout, order: Array) -> Array:

@@ -141,6 +141,7 @@ class Prior(NamedTuple):
     own_shape, own_frequencies : the most that a cluster's own covariance and frequencies count.
     shape_rows, frequency_rows : the weight of a cluster at which they count half as much as that.
     least_count : what a level counts in the whole table, at least.
+    size_share : how much of the cost of a cluster's size goes into `ShapedCosts.entropies`.
     """
 
     order: Array
@@ -153,6 +154,7 @@ class Prior(NamedTuple):
     own_frequencies: np.float64
     frequency_rows: np.float64
     least_count: np.float64
+    size_share: np.float64
 
 
 @dataclass(frozen=True)

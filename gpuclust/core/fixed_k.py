@@ -1,6 +1,7 @@
 """Clustering at a given k: several starts, and the best of them."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 from gpuclust import progress
@@ -37,7 +38,14 @@ def refine_table(table: Partitions, measure: Measure, solution: Solution, max_it
 
 
 def cluster(table: Partitions, sample: Sample, measure: Measure, k: int, effort: Effort) -> Solution:
-    """The solution with the lowest inertia among the starts."""
+    """The best solution among the starts."""
+    if not isinstance(measure, Likelihood):
+        return _best_start(table, sample, measure, k, effort)
+    best = _best_start(table, sample, measure.steady(), k, effort)
+    return replace(best, inertia=float(measure.on_host().inertia(best.prototypes, best.clusters)))
+
+
+def _best_start(table: Partitions, sample: Sample, measure: Measure, k: int, effort: Effort) -> Solution:
     init, n_init, max_iter, seed = effort
     drawn = isinstance(init, str)
     n_init = n_init if drawn and init != "cao" else 1

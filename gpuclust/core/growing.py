@@ -1,5 +1,7 @@
 """From seeds, which have no shape, to clusters that have one."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from gpuclust.backends.partitions import Partitions
@@ -21,6 +23,7 @@ def piece_count(k: int) -> int:
 def shaped_start(table: Partitions, measure: Likelihood, seeds: Statistics, k: int) -> Statistics:
     """Round clusters about drawn seeds. If they are more than k, those that lose least by it are merged."""
     pieces = refine(table, measure.euclidean(), seeds, ROUND_PASSES).prototypes
+    measure = replace(measure, size_share=1.0)  # what two pieces of one group save by joining
     pieces = measure.adopt(table, pieces) if pieces.k > k else pieces
     while pieces.k > k:
         pieces = pieces.merged(*_cheapest_pair(measure, pieces))

@@ -23,6 +23,7 @@ MOST_AXES = 16  # directions in which the clusters of a wider table have a shape
 TO_POOLED = 0.25  # how far even a large cluster's covariance is drawn towards the pooled variances
 TO_OVERALL = 0.15  # how far even a large cluster's frequencies are drawn towards the table's
 PRIOR_ROWS = 2  # a small cluster is drawn further: as if by so many rows, and one more for each direction
+STEADY_SIZE_SHARE = 0.7  # at 0.85 most fits to one Gaussian still crumble; at 0.5 small true groups are lost
 LEAST_VARIANCE = 1e-4  # of a column's own
 AXIS_ROUNDS = 8
 SURVEY_ROWS = 5000  # are enough to set the floors and the axes
@@ -40,11 +41,13 @@ class Likelihood(Measure):
     floors : (r,), the least variance of each numeric column.
     plain_gamma : the `gamma` of the Euclidean measure on the same columns.
     row_weight : the weight that counts as one row's worth of evidence.
+    size_share : how much of the cost of the clusters' sizes counts in `entropies`. Rows always pay all.
     """
 
     floors: NDArray[np.float64]
     plain_gamma: float = 1.0
     row_weight: float = 1.0
+    size_share: float = 1.0
 
     @classmethod
     def of(cls, plain: Measure, sample: Sample, gamma: float = 1.0, row_weight: float = 1.0) -> "Likelihood":
@@ -89,6 +92,14 @@ class Likelihood(Measure):
 
     def spacing(self) -> Measure:
         return self._plain
+
+    def steady(self) -> "Likelihood":
+        """For a k that the rows may not bear out.
+
+        Where there are no groups, the likeliest k clusters are one large one and crumbs, and Lloyd's loop
+        drifts there. With this measure the loop stops, and starts are ranked, as if unequal sizes saved less.
+        """
+        return replace(self, size_share=STEADY_SIZE_SHARE)
 
     def adopt(self, table: Partitions, prototypes: Statistics, by: Measure | None = None) -> Statistics:
         """The clusters that another measure's prototypes make of the rows, with their shapes. One pass."""
@@ -158,6 +169,7 @@ class Likelihood(Measure):
             own_frequencies=np.float64(1 - TO_OVERALL),
             frequency_rows=np.float64(self.row_weight * PRIOR_ROWS),
             least_count=np.float64(self.row_weight / 2),
+            size_share=np.float64(self.size_share),
         )
         return self.columns.backend.upload(prior)
 

@@ -63,6 +63,7 @@ def test_tallies_match_the_definition(backend, case):
 @every_case
 def test_fitted_shapes_match_the_definition(backend, case):
     _, _, measure, values = shaped_case(*case)
+    measure = measure.steady()
     candidates = np.vstack([values[:20], values[0] + values[-1], 0 * values[0]])
     expected = DEFINITION.fit_shapes(candidates, values, measure.layout, measure.prior)
     arguments = backend.upload((candidates, values, measure.layout, measure.prior))

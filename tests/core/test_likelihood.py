@@ -60,6 +60,21 @@ def test_a_tight_group_is_told_from_a_broad_one_around_it():
     assert adjusted_rand_score(groups, KPrototypes(2).fit_predict(X)) < 0.7
 
 
+@pytest.mark.parametrize("k", [3, 6])
+def test_a_table_without_groups_is_not_cut_into_one_cluster_and_crumbs(k):
+    labels = likelihood(k, n_init=10).fit_predict(np.random.default_rng(0).normal(size=(1000, 3)))
+    assert np.bincount(labels).min() > 0.2 * 1000 / k
+
+
+def test_a_small_group_is_kept_beside_a_large_one():
+    groups = np.arange(1500) < 40
+    X = (
+        np.random.default_rng(0).normal(size=(1500, 3)) * np.where(groups, 0.5, 1)[:, None]
+        + 3 * groups[:, None]
+    )
+    assert adjusted_rand_score(groups, likelihood(2).fit_predict(X)) > 0.9
+
+
 def test_skewed_columns_are_straightened_and_centres_keep_their_units():
     rng = np.random.default_rng(0)
     groups = np.arange(1500) % 3

@@ -188,4 +188,4 @@ def fit_shapes(
             if tally[0] > 0:
                 surprise = -math.log(tally[0] / level_weight)
                 own[at.n_levels + 1] = constant + surprise
-                entropies[cluster] += tally[0] * surprise
+                entropies[cluster] += prior.size_share * tally[0] * surprise

@@ -9,7 +9,7 @@ struct Prior {
   const double *weights, *floors;
   const Index* level_starts;
   const double* level_weights;
-  double own_shape, shape_rows, own_frequencies, frequency_rows, least_count;
+  double own_shape, shape_rows, own_frequencies, frequency_rows, least_count, size_share;
 };
 
 struct Tallies {
@@ -171,6 +171,6 @@ __global__ void __launch_bounds__(THREADS) fit_shapes(Tallies clusters, Sections
     if (lane > 0) continue;
     double surprise = size > 0 ? -log(size / pool[at.n_features + at.n_levels]) : 0.0;
     cluster.write(at.n_levels + 1, size > 0 ? constant + surprise : infinity());
-    entropies[index] = entropy + size * surprise;
+    entropies[index] = entropy + prior.size_share * size * surprise;
   }
 }

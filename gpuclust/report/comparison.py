@@ -224,13 +224,9 @@ class Comparison:
 
     def _drift_lines(self) -> list[str]:
         def median(value: Any) -> str:
-            return (
-                ""
-                if pd.isna(value)
-                else text.number(value, abs(value) / 5)
-                if isinstance(value, float)
-                else show_level(value, SHORT)
-            )
+            if pd.isna(value):
+                return ""
+            return text.exactly(value, 5) if isinstance(value, float) else show_level(value, SHORT)
 
         lines = [
             [
@@ -322,6 +318,8 @@ def _ids(table: Table, id: Hashable) -> Any:
         )
     else:
         words = pc.ascii_trim_whitespace(in_one_piece(labels.text)).cast(pa.large_string())
+        if pc.any(pc.ends_with(words, ".0")).as_py():  # a column of whole numbers that once had a blank
+            words = pc.replace_substring_regex(words, r"^(\d+)\.0$", r"\1")
     return (
         pc.if_else(pc.equal(words, ""), None, words)
         if pc.min(pc.binary_length(words)).as_py() == 0

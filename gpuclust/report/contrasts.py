@@ -85,24 +85,21 @@ class NumberContrast(Contrast):
         values, encoded, labels = numbers.values[known].astype(np.float64), encoded[known], labels[known]
         weights = np.ones(len(known)) if weights is None else weights[known]
 
-        def totals(of: Floats) -> Floats:
-            sums = np.bincount(labels, of, len(self.means) - 1)
-            return np.append(sums, sums.sum())
-
-        present, decode = totals(weights), self._scaler.decode
-        with np.errstate(over="ignore", invalid="ignore"):
-            true = ratio(np, totals(weights * values), present)
-            means = self.means + np.where(
-                present > 0, true - decode(ratio(np, totals(weights * encoded), present)), 0
+        def mean(of: NDArray[Any]) -> Floats:
+            """NaN for a cluster that these rows miss."""
+            sums, totals = (
+                np.bincount(labels, each, len(self.means) - 1) for each in (weights * of, weights)
             )
-            distorted = False
+            return np.append(sums, sums.sum()) / np.append(totals, totals.sum())
+
+        scaler, distorted = self._scaler, False
+        with np.errstate(all="ignore"):
+            true = mean(values)
+            lost = true - scaler.decode(mean(encoded))
             if self.column.clipped:
-                limited = values.clip(*decode(np.array([self._scaler.low, self._scaler.high])))
-                distorted = bool(
-                    (
-                        np.abs(true - ratio(np, totals(weights * limited), present)) > DISTORTED * self.spread
-                    ).any()
-                )
+                limited = values.clip(*scaler.decode(np.array([scaler.low, scaler.high])))
+                distorted = bool((np.abs(true - mean(limited)) > DISTORTED * self.spread).any())
+        means = self.means + np.where(np.isnan(lost), 0, lost)
         return replace(self, means=means, distorted=distorted, values=values, labels=labels)
 
     def typed(self, cells: Cells, rows: NDArray[np.intp]) -> list[Any]:

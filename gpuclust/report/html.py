@@ -22,9 +22,8 @@ from gpuclust.files.atomic import replacing
 from gpuclust.model.fitted import Model
 from gpuclust.report import palette, plots, text
 from gpuclust.report.contrasts import NumberContrast
-from gpuclust.report.outcomes import OutcomeView
 from gpuclust.report.profile import Profile
-from gpuclust.report.traits import Contrast, name_of, show_level, title_of
+from gpuclust.report.traits import Contrast, OutcomeView, name_of, show_level, title_of
 from gpuclust.table.derived import OneHot
 
 MOST_CARDS = 60
@@ -226,8 +225,11 @@ def _typical(profile: Profile, cluster: int) -> list[tuple[str, str]]:
             and isinstance(value, int | float | np.number)
             and contrast.column.kind == "numeric"
         ):
-            digits = f"{value:{',' if abs(float(value)) >= 10_000 else ''}.10g}"
-            words = text.with_unit(digits, *contrast.unit) if exact else contrast.show(float(value))
+            words = (
+                text.with_unit(text.exactly(float(value)), *contrast.unit)
+                if exact
+                else contrast.show(float(value))
+            )
         else:
             words = show_level(value)
         cells[text.column_name(name)] = text.shortened(words, 40)

@@ -15,9 +15,8 @@ from gpuclust.report import text
 from gpuclust.report.alternatives import Alternative, alternatives_frame, find_alternatives
 from gpuclust.report.contrasts import LevelContrast, NumberContrast, find_contrasts
 from gpuclust.report.naming import Traits, describe_clusters, find_traits, varied
-from gpuclust.report.outcomes import OutcomeView
 from gpuclust.report.rows import LabelledRows
-from gpuclust.report.traits import Contrast, name_of, title_of
+from gpuclust.report.traits import Contrast, OutcomeView, name_of, title_of
 from gpuclust.report.variation import Variation
 from gpuclust.table.columns import Column
 from gpuclust.table.kinds import CHOSEN

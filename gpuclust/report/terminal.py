@@ -65,7 +65,7 @@ def _clusters(profile: Profile, width: int, room: int) -> list[Text]:
     traits = min(max(room // len(clusters) - 1, 0), MOST_TRAITS)
     heading = "Weight" if profile.weighted else "Rows"
     outcomes = [  # a column for each of the first few
-        [text.shortened(view.title, SHORT), *(view.show(view.found.value[at]) for at in shown.index)]
+        [text.shortened(view.title, SHORT), *(view.briefly(at) for at in shown.index)]
         for view in profile.outcome_views[: 1 + (width >= 100)]
     ]
     columns = [
@@ -79,7 +79,6 @@ def _clusters(profile: Profile, width: int, room: int) -> list[Text]:
     for cluster, name, own in zip(shown.index, shown["name"], figures, strict=True):
         lines.append(Text.assemble(f"{own}  ", (text.printable(name), "bold" if traits else "")))
         also = [(f"also {label}", why) for label, why in profile.traits_of(cluster, False)[: int(traits > 1)]]
-        also = profile.outcomes_of(cluster)[: int(traits > 1)] or also
         for label, evidence in profile.traits_of(cluster)[: traits - len(also)] + also:
             label = text.shortened(label, max(width - TRAIT_INDENT - len(evidence) - 3, 20))
             lines.append(Text.assemble(" " * TRAIT_INDENT, label, (f" ({evidence})", "dim")))
@@ -92,12 +91,12 @@ def _clusters(profile: Profile, width: int, room: int) -> list[Text]:
 
 
 def _drivers(profile: Profile, width: int) -> list[Text]:
-    drivers = [
-        f"{text.shortened(name, SHORT)} {text.percent(share)}" for name, share, _ in profile.main_drivers(5)
-    ]
-    while len(", ".join(drivers)) > width - len("Driven by: ") and len(drivers) > 1:
-        drivers.pop()
-    return [Text.assemble(("Driven by: ", "bold"), ", ".join(drivers))] if drivers else []
+    heading, drivers = "Variation explained: ", profile.main_drivers(5)
+    parts = [f"{text.shortened(name, SHORT)} {text.percent(explained)}" for name, _, explained in drivers]
+    average = f"{text.percent(profile.explained)} on average; " * (len(profile.drivers) > 1)
+    while len(heading + average + ", ".join(parts)) > width and len(parts) > 1:
+        parts.pop()
+    return [Text.assemble((heading, "bold"), average, ", ".join(parts))] if parts else []
 
 
 def _ignored(ignored: list[tuple[str, str]], width: int) -> list[Text]:

@@ -66,6 +66,11 @@ def joined(parts: Sequence[str]) -> str:
     return " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))
 
 
+def exactly(value: float, digits: int = 10) -> str:
+    """A cell's own value, without trailing zeros."""
+    return f"{float(f'{value:.{digits}g}'):{',' * (abs(value) >= 10_000)}.15g}"
+
+
 def with_unit(digits: str, prefix: str, suffix: str) -> str:
     """A minus goes before a currency sign."""
     sign = "-" * digits.startswith("-")

@@ -1,5 +1,6 @@
 """What can be said of a cluster in one column, whatever its kind."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Hashable
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from gpuclust.model.outcomes import Estimates, Outcome
 from gpuclust.report import text
 from gpuclust.table.columns import Column
 from gpuclust.table.derived import OneHot
@@ -57,7 +59,7 @@ def show_level(level: Any, longest: int = LONG) -> str:
 
 
 @dataclass(frozen=True)
-class Contrast:
+class Contrast(ABC):
     """An encoded column. Arrays but `effects` have a line for each cluster, then one for the table.
 
     Attributes
@@ -73,13 +75,13 @@ class Contrast:
     present: Floats
 
     @property
+    @abstractmethod
     def statistic(self) -> str:
         """What `cell` shows."""
-        raise NotImplementedError
 
     @cached_property
-    def effects(self) -> Floats:
-        raise NotImplementedError
+    @abstractmethod
+    def effects(self) -> Floats: ...
 
     @cached_property
     def cell_effects(self) -> Floats:
@@ -103,27 +105,71 @@ class Contrast:
         value, remark = self._cell(line)
         return value, self._few(line) if self.sparse[line] else remark
 
+    @abstractmethod
     def typed(self, cells: Cells, rows: NDArray[np.intp]) -> list[Any]:
         """A few cells as numbers, dates or levels."""
-        raise NotImplementedError
 
+    @abstractmethod
     def plainly(self, cluster: int) -> str:
         """What the cluster has, for telling apart clusters with the same traits."""
-        raise NotImplementedError
 
+    @abstractmethod
     def versus(self) -> str:
         """What the first cluster has, and what the second has."""
-        raise NotImplementedError
 
+    @abstractmethod
     def distance(self, clusters: list[int]) -> float:
         """How well `plainly` tells these clusters apart."""
-        raise NotImplementedError
 
-    def _trait(self, cluster: int, longest: int) -> Trait:
-        raise NotImplementedError
+    @abstractmethod
+    def _trait(self, cluster: int, longest: int) -> Trait: ...
 
-    def _cell(self, line: int) -> tuple[str, str]:
-        raise NotImplementedError
+    @abstractmethod
+    def _cell(self, line: int) -> tuple[str, str]: ...
 
     def _few(self, line: int) -> str:
         return f"from {text.amount(self.present[line])} of {text.counted(self.sizes[line], 'row')}"
+
+
+@dataclass(frozen=True)
+class OutcomeView:
+    """An outcome in words."""
+
+    outcome: Outcome
+    found: Estimates
+
+    @property
+    def title(self) -> str:
+        name, level = text.column_name(self.outcome.column, LONG), self.outcome.level
+        return f"average {name}" if level is None else f"{name}: {show_level(level, SHORT)}"
+
+    def show(self, value: float) -> str:
+        if np.isnan(value):
+            return NO_VALUES
+        if self.outcome.level is not None:
+            return f"{value:.1%}" if value >= 0.001 or not value else f"{100 * value:.1g}%"
+        return text.with_unit(text.number(value, self.spread), *self.outcome.unit)
+
+    @cached_property
+    def spread(self) -> float:
+        """Makes numbers show the digits in which the ends of an interval differ."""
+        widths = self.found.high - self.found.low
+        return 2 * float(widths[widths > 0].min()) if (widths > 0).any() else 0.0
+
+    def interval(self, cluster: int) -> str:
+        low, high = self.found.low[cluster], self.found.high[cluster]
+        return "" if np.isnan(low) else f"{self.show(low)} to {self.show(high)}"
+
+    def lift(self, cluster: int) -> str:
+        lift = self.found.lift[cluster]
+        return "" if np.isnan(lift) else f"{lift:.2f}\N{MULTIPLICATION SIGN}"
+
+    def briefly(self, cluster: int) -> str:
+        value, interval = self.show(self.found.value[cluster]), self.interval(cluster)
+        return f"{value}{f' ({interval})' * bool(interval)} {self.lift(cluster)}".rstrip()
+
+    def trait(self, cluster: int) -> tuple[str, str]:
+        interval, lift = self.interval(cluster), self.lift(cluster)
+        overall = f"{lift} the overall" if lift else "overall"
+        evidence = [f"likely {interval}"] * bool(interval) + [f"{overall} {self.show(self.found.overall)}"]
+        return f"{self.title} {self.show(self.found.value[cluster])}", "; ".join(evidence)

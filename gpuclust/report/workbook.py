@@ -20,6 +20,7 @@ from gpuclust.report.traits import Contrast, name_of, show_level, title_of
 
 MOST_LEVELS = 12  # of one column, the commonest first
 MOST_LINES = 2_000  # of the profile table, the strongest columns first
+SUMMARY_TRAITS = 3
 PERCENT, COUNT = "0.0%", "#,##0"
 
 
@@ -85,12 +86,13 @@ def _summary(profile: Profile) -> Sheet:
             )
             line += [_Cell(each[cluster], format) for each in (found.value, found.low, found.high)]
             line.append(_Cell(found.lift[cluster], "0.00"))
-        traits = "\n".join(f"{label} ({evidence})" for label, evidence in profile.traits_of(cluster))
-        lines.append([*line, _Cell(traits or None)])
+        traits = [_Cell(f"{label} ({evidence})") for label, evidence in profile.traits_of(cluster)]
+        lines.append(line + traits[:SUMMARY_TRAITS])
     verdict = f"{profile.headline}{f': {profile.verdict}' if profile.verdict else ''}. {profile.reason}"
     remarks = [None, verdict, *[profile.explanation] * (profile.model.k > 1), *profile.notes]
-    lines += [[*[_Cell(None)] * len(header), _Cell(remark)] for remark in remarks]
-    return _sheet("Summary", [*header, "what sets it apart"], lines)
+    lines += [[_Cell(None), _Cell(remark)] for remark in remarks]
+    header += [f"trait {place + 1}" for place in range(SUMMARY_TRAITS)]
+    return _sheet("Summary", header, [line + [_Cell(None)] * (len(header) - len(line)) for line in lines])
 
 
 def _profile(profile: Profile) -> Sheet:

@@ -81,7 +81,13 @@ def test_any_form_of_the_tables_gives_the_same(months, form):
 
 
 @pytest.mark.parametrize(
-    "respell", [lambda ids: ids.astype(str) + " ", lambda ids: ids.astype(float), pd.Categorical]
+    "respell",
+    [
+        lambda ids: ids.astype(str) + " ",
+        lambda ids: ids.astype(float),
+        lambda ids: ids.astype(float).astype(str),
+        pd.Categorical,
+    ],
 )
 def test_an_id_matches_whatever_its_type(months, respell):
     model, old, _ = months

@@ -29,6 +29,7 @@ def test_it_gives_k_the_verdict_its_reason_the_clusters_and_what_was_ignored(cus
     assert (f"Runner-up: {model.runner_up_} cluster" in words) == (model.runner_up_ is not None)
     assert f"customer_id ({model.columns_['reason']['customer_id'][:20]}" in words
     assert "churned, email (as asked)" in words
+    assert f"Variation explained: {profile.explained:.0%} on average; {profile.drivers.index[0]}" in words
     for cluster, name, size, share in profile.clusters.itertuples():
         assert f"{cluster} {size} {share:.0%} {name}" in words
 

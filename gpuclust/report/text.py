@@ -68,7 +68,7 @@ def joined(parts: Sequence[str]) -> str:
 
 def exactly(value: float, digits: int = 10) -> str:
     """A cell's own value, without trailing zeros."""
-    return f"{float(f'{value:.{digits}g}'):{',' * (abs(value) >= 10_000)}.15g}"
+    return f"{float(f'{value:.{digits}g}'):{',' if abs(value) >= 10_000 else ''}.15g}"
 
 
 def with_unit(digits: str, prefix: str, suffix: str) -> str:

@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 
 from gpuclust.report import text
@@ -33,3 +34,8 @@ def test_shortened_names_keep_both_ends():
 
 def test_control_characters_are_spelled_out_and_letters_are_kept():
     assert text.printable("Zürich 問\x1b[2J\n\u202e\ud800") == "Zürich 問\\x1b[2J\\n\\u202e\\ud800"
+
+
+def test_an_exact_value_has_no_trailing_zeros_and_a_year_no_comma():
+    values = np.array([8, 1987, 58.899998, 1_234_567])
+    assert [text.exactly(value, 5) for value in values] == ["8", "1987", "58.9", "1,234,600"]

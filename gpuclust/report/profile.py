@@ -163,7 +163,7 @@ class Profile:
     def drivers(self) -> pd.DataFrame:
         variation = self.variation
         between, total = map(variation.by_column, (variation.between(self.model.clusters), variation.total))
-        explained, weights = ratio(np, between, total), np.array([each.weight for each in variation.columns])
+        explained, weights = ratio(np, between, total), variation.given
         share = ratio(np, explained * weights, explained @ weights)
         names = pd.Index([title_of(each) for each in variation.columns], name="column", tupleize_cols=False)
         frame = pd.DataFrame({"share": share, "explained": explained, "weight": weights}, names)

@@ -30,8 +30,8 @@ class Variation:
         self.names = [feature.name for feature in (*schema.numeric, *schema.categorical)]
         self.source = np.array([places[name] for name in self.names])
         self.whole, self.total = whole, _scatter(whole)
-        given = np.array([column.weight for column in self.columns])
-        self.weights: Floats = ratio(np, given, self.by_column(self.total))[self.source]
+        self.given = np.array([column.weight for column in self.columns])
+        self.weights: Floats = ratio(np, self.given, self.by_column(self.total))[self.source]
 
     def by_column(self, values: Floats) -> Floats:
         """Sums over the encoded columns of each input column."""
@@ -39,12 +39,14 @@ class Variation:
 
     def between(self, clusters: Statistics) -> Floats:
         """The part of each encoded column's scatter that lies between these clusters."""
-        between = _scatter(clusters.total()) - _scatter(clusters)
-        return np.where(between > 1e-12 * self.total, between, 0.0)
+        between = (total := _scatter(clusters.total())) - _scatter(clusters)
+        return np.where(between > 1e-12 * total, between, 0.0)
 
     def explained(self, clusters: Statistics) -> float:
         """The share of a column's variation that lies between these clusters, averaged over the columns."""
-        return float(ratio(np, self.between(clusters) @ self.weights, self.total @ self.weights))
+        total = self.by_column(_scatter(clusters.total()))  # other levels of a search may be of other rows
+        given = self.given * (total > 0)
+        return float(ratio(np, ratio(np, self.by_column(self.between(clusters)), total) @ given, given.sum()))
 
     def ranked(self, contrasts: Iterable[Contrast], clusters: Statistics) -> list[tuple[Contrast, float]]:
         """Each contrast with its part of what these clusters explain, largest first."""

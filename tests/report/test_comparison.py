@@ -135,7 +135,7 @@ def test_ticks_and_times_of_day_drift_in_their_own_words(kinds):
     drift = model.compare(X, new).drift
     assert drift.index.is_unique
     assert drift["change"].dropna().to_dict() == {
-        "opened": "its times of day have changed",
+        "opened": "its values are spread differently",
         "vip": "ticks went from 33% to 0% of the rows",
         "buys: milk": "ticks went from 28% to 0% of the rows",
     }

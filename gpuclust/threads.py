@@ -39,7 +39,7 @@ def thread_count() -> int:
 
 def map_in_threads(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
     """``[work(item) for item in items]`` on all cores. Calls may nest."""
-    helpers = min(thread_count(), len(items)) - 1
+    helpers = min(thread_count(), len(items)) - 1 if len(items) > 1 else 0
     if helpers < 1:
         return [work(item) for item in items]
     results: dict[int, Result] = {}

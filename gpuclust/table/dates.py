@@ -130,6 +130,8 @@ def _formats(cell: str) -> list[str]:
     if not (match := _DATE.fullmatch(cell)):
         return []
     first, gap, second, last_gap, third, before_time, seconds, fraction, half, offset = match.groups("")
+    if not third and 4 not in (len(first), len(second)):  # a code such as "plan-2"
+        return []
     time = ""
     if before_time:
         time = before_time + ("%I:%M" if half else "%H:%M") + (seconds and ":%S") + (fraction and ".%f")

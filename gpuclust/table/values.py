@@ -204,9 +204,10 @@ class Labels:
             stretch = codes[start : start + step]
             if start:
                 stretch = stretch[unseen.take(stretch)]
-            new = pd.unique(stretch)
+            # A call of pandas takes as long as Python does for a few hundred cells.
+            new = pd.unique(stretch).tolist() if len(stretch) > 512 else list(dict.fromkeys(stretch.tolist()))
             unseen[new] = False
-            found += new.tolist()
+            found += new
             start, step = start + step, min(step * 4, 2**16)
         return found
 

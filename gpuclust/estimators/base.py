@@ -399,6 +399,34 @@ class Clusterer:
             return compare_tables(self._fitted, old, new, id)
 
     @documented
+    def to_sql(self, table: str, dialect: str = "duckdb", column: str = "cluster") -> str:
+        """Write a SELECT that returns a table's rows, each with the cluster that `predict` gives it.
+
+        Parameters
+        ----------
+        table : str
+            A table or view, spelled as in a query. It has the columns of the fit, typed.
+        dialect : {"duckdb", "postgres", "bigquery", "snowflake"}, default "duckdb"
+            Queries for the last two have only been parsed, never run.
+        column : str, default "cluster"
+            The name of the new column. Once a cluster is renamed, another with "_name" follows it.
+
+        Returns
+        -------
+        query : str
+
+        Examples
+        --------
+        $fitted
+        >>> model.to_sql("sales.customers", dialect="postgres").startswith("SELECT")
+        True
+        """
+        from gpuclust.model.sql import to_sql
+        from gpuclust.report.labelled import written_names
+
+        return to_sql(self._fitted, table, dialect, column, written_names(self._fitted))
+
+    @documented
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model, without `labels_`, to one file that `gpuclust.load` opens on any machine.
 

@@ -5,7 +5,7 @@ cost in each cluster. The last picks the cheapest cluster, and leaves the helper
 """
 
 from collections.abc import Sequence
-from itertools import batched, compress, count
+from itertools import compress, count
 from operator import not_
 
 import numpy as np
@@ -26,7 +26,8 @@ DIALECTS = {"duckdb": "duckdb", "postgres": "postgres", "postgresql": "postgres"
 DIALECTS |= {"bigquery": "bigquery", "snowflake": "snowflake"}
 MOST_TERMS = 100_000  # a database plans a larger query for minutes, if it takes it at all
 MOST_CHARACTERS = {"bigquery": 1_024_000, "snowflake": 1_000_000}
-POSTGRES_COLUMNS = 1000  # in one subquery, of at most 1,664
+POSTGRES_COLUMNS = 1600
+TOO_LARGE = "Use fewer clusters or columns, or label the rows with predict."
 
 
 def to_sql(model: Model, table: str, dialect: str, column: str, names: Sequence[str] = ()) -> str:
@@ -43,12 +44,12 @@ def to_sql(model: Model, table: str, dialect: str, column: str, names: Sequence[
         added[f"{column}_name"] = sql.case(
             zip(map(sql.integer, count()), map(sql.text, names), strict=False), of=cluster
         )
-    query = (_lateral if dialect == "postgres" else _nested)(source, stages, _aliased(added))
+    query = (_packed if dialect == "postgres" else _nested)(source, stages, _aliased(added))
     spelled = str(query.sql(dialect, comments=False, unsupported_level=sqlglot.ErrorLevel.RAISE))
     if len(spelled) > MOST_CHARACTERS.get(dialect, np.inf):
         raise InputError(
             f"The query has {len(spelled):,} characters, and {dialect} takes {MOST_CHARACTERS[dialect]:,}. "
-            "Use fewer clusters or columns, or label the rows with predict."
+            + TOO_LARGE
         )
     return spelled
 
@@ -64,8 +65,7 @@ def _check(model: Model, added: list[str]) -> None:
     size = model.k * (getattr(layout, "n_lines", 0) or layout.n_numeric + layout.n_levels)
     if size > MOST_TERMS:
         raise InputError(
-            f"This model has {size:,} numbers, and a query can hold {MOST_TERMS:,}. "
-            "Use fewer clusters or columns, or label the rows with predict."
+            f"This model has {size:,} numbers, and a query can hold {MOST_TERMS:,}. " + TOO_LARGE
         )
 
 
@@ -131,16 +131,25 @@ def _nested(source: Term, stages: Sequence[Stage], added: list[Term]) -> Term:
     return exp.Select(expressions=[given, *added]).from_(source, copy=False)
 
 
-def _lateral(source: Term, stages: Sequence[Stage], added: list[Term]) -> Term:
-    """PostgreSQL cannot leave columns out of a star. OFFSET 0 makes it compute each helper once."""
-    source.set("alias", exp.TableAlias(this=sql.name(f"{PREFIX}rows")))
-    given = exp.Column(this=exp.Star(), table=sql.name(f"{PREFIX}rows"))
-    query = exp.Select(expressions=[given, *added]).from_(source, copy=False)
-    batches = (
-        batch for stage in stages for batch in batched(_aliased(stage), POSTGRES_COLUMNS, strict=False)
-    )
-    for at, batch in enumerate(batches):
-        inner = exp.Select(expressions=list(batch)).offset(0, copy=False).subquery(copy=False)
-        lateral = exp.Lateral(this=inner, alias=exp.TableAlias(this=sql.name(f"{PREFIX}{at}")))
-        query.append("joins", exp.Join(this=lateral, kind="CROSS"))
-    return query
+def _packed(source: Term, stages: Sequence[Stage], added: list[Term]) -> Term:
+    """PostgreSQL cannot leave columns out of a star, so the given row travels as one value."""
+    row = sql.helper(f"{PREFIX}row")
+    source.set("alias", exp.TableAlias(this=sql.name(row.name)))
+    selections = [[exp.Dot(this=exp.Paren(this=row), expression=exp.Star()), *added]]
+    for stage in reversed(stages):
+        used = dict.fromkeys(each.name for term in selections[-1] for each in term.find_all(exp.Column))
+        if len(used) > POSTGRES_COLUMNS:
+            raise InputError(
+                f"This model has more columns or clusters than postgres can hold in a query. {TOO_LARGE}"
+            )
+        selections.append(
+            [
+                *(sql.helper(name) for name in used if name not in stage),
+                *_aliased({name: stage[name] for name in used if name in stage}),
+            ]
+        )
+    for at, selection in enumerate(reversed(selections[1:])):
+        # Without OFFSET 0, it would compute a helper again at each use.
+        inner = exp.Select(expressions=selection).from_(source, copy=False).offset(0, copy=False)
+        source = inner.subquery(sql.name(f"{PREFIX}{at}"), copy=False)
+    return exp.Select(expressions=selections[0]).from_(source, copy=False)

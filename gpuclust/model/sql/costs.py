@@ -80,13 +80,13 @@ class Formulas:
                 if white := [sql.times(number(factor), gap) for gap, factor in row if factor]:
                     terms += [
                         sql.square(sql.total(white)),
-                        sql.case([(sql.is_null(value), number(-part))], number(0.0)),
+                        sql.case([(sql.is_null(value), number(-part))], sql.typed(0.0)),
                     ]
             totals.append(sql.total([*terms, *self._levels(table)]))
         return self.stage("cost", totals)
 
     def _features(self, axes: Array) -> Sequence[Term]:
-        """As `shapes.features`."""
+        """As `shape_contract.features`."""
         if not len(axes):
             return self.numbers
 
@@ -95,7 +95,7 @@ class Formulas:
             return sql.total([sql.times(number(factor), value) for factor, value in pairs if factor])
 
         known = list(map(sql.or_zero, self.numbers))
-        there = [sql.case([(sql.is_null(value), number(0.0))], number(1.0)) for value in self.numbers]
+        there = [sql.case([(sql.is_null(value), number(0.0))], sql.typed(1.0)) for value in self.numbers]
         seen = self.stage("seen", [product(np.square(axis), there) for axis in axes])
         places = [
             sql.case([(sql.below(number(LEAST_SEEN), share), sql.over(product(axis, known), share))])

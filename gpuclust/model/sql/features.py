@@ -83,16 +83,14 @@ def _level(levels: Levels, own: Term) -> Term:
         keys = keys_of(values, levels.format)
         tests = [(own, {number(float(key)): level for key, level in _found(levels, keys, values).items()})]
     else:
-        words = list(dict.fromkeys([*spell_all(values), *NO_VALUE, "N/A", "#N/A"]))
+        words = list(dict.fromkeys([*spell_all(values), *sorted(NO_VALUE), "N/A", "#N/A"]))
         exact = _found(levels, words, words)
-        exact = {
-            word.lower(): exact[word] for word in ("True", "False") if word in exact
-        } | exact  # as booleans cast
+        booleans = {word.lower(): exact[word] for word in ("True", "False") if word in exact}
+        exact = booleans | exact
         exact |= {unicodedata.normalize("NFD", word): level for word, level in exact.items()}
         words = list(dict.fromkeys(word.lower() for word in words))
         small, capital = _found(levels, words, words), _found(levels, words, list(map(str.upper, words)))
         folded = {word: level for word, level in small.items() if capital.get(word) == level}
-        exact = {word: level for word, level in exact.items() if folded.get(word) != level}
         tests = [
             (key, {text(word): level for word, level in each.items()})
             for key, each in ((own, exact), (sql.call("LOWER", own), folded))

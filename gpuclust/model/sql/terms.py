@@ -26,6 +26,11 @@ def number(value: float | np.floating[Any]) -> Term:
     return exp.Paren(this=exp.Neg(this=literal)) if value < 0 else literal
 
 
+def typed(value: float | np.floating[Any]) -> Term:
+    """For one branch of a CASE. PostgreSQL would else keep decimals, and convert the result for each row."""
+    return cast(number(value), "DOUBLE")
+
+
 def integer(value: int) -> Term:
     return exp.Literal.number(int(value))
 
@@ -116,7 +121,7 @@ def look_up(code: Term, entries: Mapping[int, np.float32]) -> Term:
     """``entries[code]``. The most common entry needs no branch."""
     usual = Counter(entries.values()).most_common(1)[0][0]
     branches = ((integer(key), number(entry)) for key, entry in entries.items() if entry != usual)
-    return case(branches, number(usual), of=code)
+    return case(branches, typed(usual), of=code)
 
 
 def filled(template: str, dialect: str, **terms: Term) -> Term:

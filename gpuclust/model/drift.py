@@ -6,6 +6,7 @@ both large and more than chance.
 """
 
 from collections.abc import Hashable
+from statistics import NormalDist
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -49,7 +50,7 @@ def measure_drift(schema: Schema, old: Histograms, new: Histograms) -> Drift:
     shift = ratio(np, above - filled_before * filled_after / 2, filled_before * filled_after)
     n_before, n_after = old.counted * filled_before, new.counted * filled_after
     squared_z = 12 * shift**2 * ratio(np, n_before * n_after, n_before + n_after)
-    shifted = (np.abs(shift) >= LARGE_SHIFT) & (_tail_bound(squared_z, 1) < limit)
+    shifted = (np.abs(shift) >= LARGE_SHIFT) & (squared_z > NormalDist().inv_cdf(limit / 4) ** 2)
     changed[:r] |= shifted
 
     changes = {}
@@ -124,7 +125,7 @@ def _compare(
     return terms, _tail_bound(np.bincount(owners, surprise + np.zeros(len(owners))), degrees)
 
 
-def _tail_bound(statistic: NDArray[Any], degrees: NDArray[Any] | int) -> Floats:
+def _tail_bound(statistic: NDArray[Any], degrees: NDArray[Any]) -> Floats:
     """Chernoff's upper bound on the chance that a chi-squared variable is this large."""
     excess = np.maximum(statistic / degrees, 1.0)
     return np.asarray(np.exp(degrees / 2 * (np.log(excess) + 1 - excess)))

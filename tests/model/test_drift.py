@@ -117,3 +117,17 @@ def test_a_saved_model_warns_as_the_fitted_one_did(tmp_path):
     model, new = KPrototypes(4).fit(old), new.assign(income=np.nan)
     model.save(tmp_path / "model")
     assert load(tmp_path / "model").notes(new) == model.notes(new) != []
+
+
+@pytest.mark.gpu
+def test_an_array_on_a_gpu_is_warned_of_and_compared():
+    import cupy
+
+    old = make_customers(600)[0][["visits_per_month", "basket_value"]].to_numpy()
+    old, new = cupy.asarray(old), cupy.asarray(old * [1, np.nan])
+    model = KPrototypes(3, n_init=1, backend="cupy").fit(old)
+    with pytest.warns(GpuclustWarning) as said:
+        model.predict(new)
+    assert "1 (it is empty)" in str(said[0].message)
+    assert [str(each.message) for each in said] == model.notes(new)
+    assert model.compare(old, new).drift["change"].dropna().to_dict() == {1: "it is empty"}

@@ -9,10 +9,6 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache
-from typing import TypeVar
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 _alone = ContextVar("alone", default=False)
 
@@ -37,7 +33,7 @@ def thread_count() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def map_in_threads(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+def map_in_threads[Item, Result](work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
     """``[work(item) for item in items]`` on all cores. Calls may nest."""
     helpers = min(thread_count(), len(items)) - 1 if len(items) > 1 else 0
     if helpers < 1:

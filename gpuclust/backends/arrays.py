@@ -4,13 +4,12 @@ import dataclasses
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple, Self, TypeAlias, TypeVar
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-Array: TypeAlias = Any  # a NumPy or a CuPy array
-Nested = TypeVar("Nested")
+type Array = Any  # a NumPy or a CuPy array
 
 # Totals stay below 2**61, which leaves room in an int64 for rounding and for a row's move.
 FIXED_POINT_BITS = 61
@@ -277,7 +276,7 @@ def ratio(xp: Any, numerator: Array, denominator: Array) -> Array:
     return numerator / xp.where(denominator > 0, denominator, np.inf)
 
 
-def map_arrays(function: Callable[[Array], Array], value: Nested) -> Nested:
+def map_arrays[Nested](function: Callable[[Array], Array], value: Nested) -> Nested:
     """Apply `function` to every array in nested dataclasses, tuples and lists."""
     item: Any = value
     if isinstance(item, Layout | np.generic):

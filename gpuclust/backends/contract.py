@@ -19,7 +19,6 @@ from gpuclust.backends.arrays import (
     Costs,
     Groups,
     Layout,
-    Nested,
     Routes,
     Rows,
     Totals,
@@ -60,11 +59,11 @@ class Backend:
         """The backend for rows that have come to the host."""
         return self if self.xp is np else Backend()
 
-    def upload(self, value: Nested) -> Nested:
+    def upload[Nested](self, value: Nested) -> Nested:
         """`value` with every array in it on this backend's device."""
         return value if self.xp is np else map_arrays(self.xp.asarray, value)
 
-    def download(self, value: Nested) -> Nested:
+    def download[Nested](self, value: Nested) -> Nested:
         """`value` with every array in it on the host."""
         return value if self.xp is np else map_arrays(self.xp.asnumpy, value)
 
@@ -72,7 +71,7 @@ class Backend:
         """The rows on this backend's device, in the memory order that its kernels read best."""
         return self.upload(rows)
 
-    def take(self, value: Nested, positions: Array) -> Nested:
+    def take[Nested](self, value: Nested, positions: Array) -> Nested:
         """The lines at the int32 or int64 `positions`, none negative, of each array in `value`."""
         return map_arrays(lambda array: array.take(positions, axis=0), value)
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from functools import reduce
 from operator import add
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,8 +11,6 @@ from numpy.typing import NDArray
 from gpuclust.backends.arrays import Array, Groups, Layout, Rows, Totals
 from gpuclust.backends.contract import Backend, Memo
 from gpuclust.backends.shapes import AnyCosts
-
-Result = TypeVar("Result")
 
 
 class Partition:
@@ -58,7 +56,7 @@ class Partitions:
         """What works on the rows."""
         return self.backend.name
 
-    def map(self, task: Callable[..., Result], *arguments: Any) -> list[Result]:
+    def map[Result](self, task: Callable[..., Result], *arguments: Any) -> list[Result]:
         """``task(partition, *arguments)`` for each partition that has rows, in row order.
 
         A task is a module-level function whose result depends on nothing but the rows and its

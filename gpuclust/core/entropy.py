@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from gpuclust.backends.arrays import Array, Blocks, Groups, Nested, Routes, Rows
+from gpuclust.backends.arrays import Array, Blocks, Groups, Routes, Rows
 from gpuclust.backends.partitions import Partitions
 from gpuclust.core import tasks
 from gpuclust.core.measure import Measure
@@ -129,7 +129,7 @@ class KernelBlocks:
         self.xp.add.at(counts, keys, 1)
         return np.asarray(self.backend.download(counts))
 
-    def _counted(self, value: Nested) -> Nested:
+    def _counted[Nested](self, value: Nested) -> Nested:
         """Without the rows that have no weight."""
         return value if self.counted is None else self.backend.take(value, self.counted)
 

@@ -70,11 +70,8 @@ def refine(
     A single row has no shape to restart from. So under "likelihood" the loop stops before a pass that
     empties a cluster, and drops those that the first pass leaves empty.
     """
-    can_cycle, shaped, least = (
-        measure.dissimilarity.can_cycle,
-        measure.dissimilarity.shaped,
-        measure.least_cost,
-    )
+    can_cycle, shaped = measure.dissimilarity.can_cycle, measure.dissimilarity.shaped
+    least = measure.least_cost
     tolerance = 0.0 if can_cycle else max(tolerance, shaped * LEAST_SHAPED_TOLERANCE)
     if isinstance(measure, Likelihood) and not isinstance(start.columns.layout, ShapedLayout):
         start = measure.adopt(table, _restart_empty(table, measure.euclidean(), start))

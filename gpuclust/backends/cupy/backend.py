@@ -13,7 +13,6 @@ from gpuclust.backends.arrays import (
     Costs,
     Groups,
     Layout,
-    Nested,
     Routes,
     Rows,
     Totals,
@@ -62,7 +61,7 @@ class CupyBackend(Backend):
     def hold(self, rows: Rows) -> Rows:
         return map_arrays(self._column_major, rows)
 
-    def take(self, value: Nested, positions: Array) -> Nested:
+    def take[Nested](self, value: Nested, positions: Array) -> Nested:
         def gather(array: Array) -> Array:
             taken = self.xp.empty((len(positions), *array.shape[1:]), array.dtype, order="F")
             matrices, n_columns = map(Cells.of, (array, positions, taken)), math.prod(array.shape[1:])

@@ -3,15 +3,13 @@
 import platform
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 from numba.core import caching, codegen, config, event
 from numba.core.runtime import rtsys
 
 from gpuclust import progress
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 # The instructions that Numba compiles for: this processor's, unless NUMBA_CPU_FEATURES says otherwise.
 _FEATURES = codegen.get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
@@ -35,7 +33,7 @@ class _QuickCache(caching.FunctionCache):  # type: ignore[misc]
             return self._load_overload(signature, context)
 
 
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile for calls from Python, on first use, releasing the GIL."""
     compiled = numba.njit(function, nogil=True, **_OPTIONS)
     with suppress(RuntimeError):  # nothing is writable: compile in every process
@@ -43,7 +41,7 @@ def kernel(function: Function) -> Function:
     return cast(Function, compiled)
 
 
-def inlined(function: Function) -> Function:
+def inlined[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile into the kernels that call it."""
     return cast(Function, numba.njit(function, forceinline=True, no_cpython_wrapper=True, **_OPTIONS))
 

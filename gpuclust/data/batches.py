@@ -19,6 +19,7 @@ from numpy.typing import NDArray
 
 from gpuclust import progress
 from gpuclust.backends.arrays import Array, Costs, Layout
+from gpuclust.backends.contract import tiles
 from gpuclust.backends.partitions import Partition, Partitions
 from gpuclust.backends.selection import ONE_PASS, Work, select_backend
 from gpuclust.core import scoring, tasks
@@ -168,6 +169,22 @@ class Batches:
             table = self.hold_again(table, schema, replace(placement, weighted=True))
         return Encoded(schema, table, notes)
 
+    def encode_to_refit(self, encoding: Encoding) -> Encoded:
+        """As `encode`, but in a layout of the rows' own, so that they can be tallied."""
+        schema, placement = encoding.schema, encoding.placement(self.n_rows)
+        table, notes = self.hold(schema, placement)
+        bounds, weights = zip(*table.map(_extent), strict=True)
+        if not sum(weights):
+            raise InputError("no row has both a weight and a value in a used column")
+        layout = Layout(schema.level_counts, tuple(np.max(bounds, axis=0).tolist()), sum(weights))
+        placement = replace(placement, layout=layout, weighted=notes.blank_rows > 0)
+        columns = [replace(column, missing=0, clipped=0) for column in schema.columns]
+        noted = replace(schema, columns=tuple(columns)).noting(notes).columns
+        columns = [replace(new, reason=old.reason) for new, old in zip(noted, columns, strict=True)]
+        return Encoded(
+            replace(schema, columns=tuple(columns)), self.hold_again(table, schema, placement), notes
+        )
+
     def for_each_row(self, table: Partitions, task: RowTask, *host_arguments: Any) -> Any:
         """A task's results for all rows. Labels come in the narrowest type, mostly one byte."""
         return np.concatenate(table.map(_narrowly, task, *host_arguments))
@@ -305,6 +322,15 @@ def _without_blanks(placement: Placement, notes: Notes) -> Placement:
     if (left := total - notes.blank_weight) <= 1e-12 * total:
         raise InputError("no row has a value in any used column")
     return replace(placement, layout=replace(placement.layout, total_weight=left), weighted=True)
+
+
+def _extent(part: Partition) -> tuple[Array, float]:
+    """The largest size of each column's numbers, and the rows' weight."""
+    rows, xp = part.rows, part.backend.xp
+    bounds = xp.zeros(rows.numbers.shape[1], np.float32)
+    for tile in tiles(len(rows), len(bounds), xp):
+        bounds = xp.maximum(bounds, xp.fmax(xp.abs(rows.numbers[tile]), 0).max(axis=0))
+    return part.backend.download(bounds), float(len(rows) if rows.weights is None else rows.weights.sum())
 
 
 def _count(batches: Iterable[Batch]) -> Size:

@@ -10,10 +10,12 @@ from gpuclust.backends.selection import Work
 from gpuclust.core.choosing.search import CRITERIA, search
 from gpuclust.core.dissimilarities import Dissimilarity
 from gpuclust.core.entropy import check_entropy_rows
+from gpuclust.core.seeding import STARTS
 from gpuclust.core.sweep import REMOVALS, Settings
 from gpuclust.errors import Argument, InputError, Message
 from gpuclust.estimators import checks
 from gpuclust.estimators.base import Clusterer, Problem, from_model
+from gpuclust.estimators.docstrings import documented
 from gpuclust.estimators.fixed import FixedK, PlainModes, PlainPrototypes
 from gpuclust.model.fitted import Model
 
@@ -73,35 +75,48 @@ class PlainAuto(Clusterer):
         """
         return cls(**LIANG_2012 | overrides)
 
-    def at(self, k: int) -> FixedK:
+    @documented
+    def at(self, k: int, X: Any = None, sample_weight: Any = None) -> FixedK:
         """Take another level of the search than the one that it chose.
 
         Parameters
         ----------
         k : int
-            Any number of clusters in `path_`.
+            The number of clusters. Without `X`, it must be in `path_`.
+        X : table, optional
+            The table of the fit, to refine that level on. For a `k` above those in `path_`, the search
+            runs again from high enough.
+        $sample_weight
 
         Returns
         -------
         model : KPrototypes or KModes
-            The prototypes that the sweep had at `k`, to predict with. It has no `labels_`.
+            Without `X`, it has the sweep's prototypes as they were, and no `labels_`.
 
         Examples
         --------
         >>> from gpuclust import AutoKPrototypes, datasets
         >>> X, _ = datasets.make_mixed_blobs(600, 4, n_numeric=3, n_categorical=3, random_state=0)
-        >>> AutoKPrototypes().fit(X).at(2).n_clusters_
-        2
+        >>> sorted(set(AutoKPrototypes().fit(X).at(2, X).labels_.tolist()))
+        [0, 1]
         """
-        model = self._fitted
-        levels = model.search.levels
-        if checks.whole_number("k", k, 1) not in levels:
-            raise InputError(f"The sweep went from k = {max(levels)} to {min(levels)}, so it has no k = {k}")
+        model, k = self._fitted, checks.cluster_count("k", k)
         arguments = {field.name: getattr(self, field.name) for field in fields(Clusterer)}
-        if not isinstance(self.init, str):  # given rows suit only the top of the sweep
+        if not isinstance(self.init, str) or self.init not in STARTS:  # it suits only the top of a sweep
             del arguments["init"]
         estimator = self._at_one_k[not model.measure.dissimilarity.mixed](k, **arguments)
-        return estimator._keep(model.at(k))
+        if k in (levels := model.search.levels):
+            level = replace(model, choice=None) if X is not None and k == model.k else model.at(k)
+            estimator._keep(level)
+            return estimator if X is None else estimator._refit(X, sample_weight, finished=k == model.k)
+        if X is None:
+            raise InputError(
+                f"The sweep went from k = {max(levels)} to {min(levels)}, so it has no k = {k}; "
+                "give the table too"
+            )
+        init = self.init if isinstance(self.init, str) else type(self).init
+        again = replace(self, k_min=k, k_max=k, init=init).fit(X, sample_weight=sample_weight)
+        return estimator._keep(replace(again._fitted, choice=None), labels_=again.labels_)
 
     def _takes(self, dissimilarity: Dissimilarity) -> bool:
         return not dissimilarity.shaped

@@ -24,8 +24,8 @@ from gpuclust.core.lloyd import Solution
 from gpuclust.core.measure import Measure, balanced_gamma
 from gpuclust.core.sampling import Sample, draw_sample, sample_size
 from gpuclust.core.seeding import STARTS
-from gpuclust.core.statistics import Columns, Statistics
-from gpuclust.data import Encoded, Encoding, batches_of, is_lazy
+from gpuclust.core.statistics import Columns
+from gpuclust.data import Batches, Encoded, Encoding, batches_of, is_lazy
 from gpuclust.errors import GpuclustWarning, InputError
 from gpuclust.estimators import checks
 from gpuclust.estimators.docstrings import documented
@@ -33,6 +33,7 @@ from gpuclust.estimators.scoring import candid_encoding
 from gpuclust.hashing import sample_positions
 from gpuclust.model.fitted import Model
 from gpuclust.model.measuring import find_questions, with_outcomes
+from gpuclust.model.refitting import refit, with_level_totals
 from gpuclust.progress import report, showing
 from gpuclust.table.frames import array_module
 from gpuclust.table.options import ColumnOptions
@@ -44,6 +45,7 @@ if TYPE_CHECKING:
 
 type ColumnList = str | int | Sequence[str | int] | None
 
+REFIT_PASSES = 10
 SIZED_ROWS = 8_192
 
 SKIPPING = ("frequency", "likelihood")  # to the published measures, a blank category is a level
@@ -59,11 +61,7 @@ class Problem(NamedTuple):
     seed: int
 
     def model(self, measure: Measure, solution: Solution) -> Model:
-        schema, table, notes = self.encoded
-        given, n_rows = isinstance(self.init, Rows), table.n_rows - notes.blank_rows
-        return Model(
-            schema, measure.on_host(), solution, given, table.backend_name, n_rows, notes.clipped_rows
-        )
+        return Model(self.encoded.schema, measure.on_host(), solution, isinstance(self.init, Rows))
 
 
 def from_model(get: Callable[[Model], Any]) -> Any:
@@ -139,20 +137,35 @@ class Clusterer:
         with showing(self.progress):
             report("Reading the columns")
             batches, seed = batches_of(X, sample_weight), checks.seed(self.random_state)
-            options = self._column_options(seed)
-            encoded = batches.fit(options, self.backend, self._admit, self._work)
-            questions = find_questions(batches, encoded.schema, options)
-            model = replace(
-                self._solve(self._pose(encoded, seed)),
-                baseline=encoded.notes.histograms,
-                blank_rows=encoded.notes.blank_rows,
-            )
-            report("Labelling the rows")
-            labels = batches.for_each_row(encoded.table, *model.labelling())
-            model = with_outcomes(model, batches, questions, labels)
-        self._keep(model, labels_=labels)
+            encoded = batches.fit(self._column_options(seed), self.backend, self._admit, self._work)
+            self._finish(batches, encoded, lambda: self._solve(self._pose(encoded, seed)))
         warn(*encoded.notes.warnings(), *self._cautions())
         return self
+
+    @documented
+    def refit(self, X: Any, sample_weight: Any = None) -> Self:
+        """Update the clusters with other rows, such as this month's. The model is changed in place.
+
+        It starts from the prototypes, and keeps its columns, scales, number of clusters, numbering and names.
+        A category that the first fit did not see stays unknown; to take it in, `fit` again.
+
+        Parameters
+        ----------
+        $new_X
+        $sample_weight
+
+        Returns
+        -------
+        self
+            Its `labels_` and all its figures are now those of `X`.
+
+        Examples
+        --------
+        $fitted
+        >>> model.refit({"age": [24, 60, 62, 64], "plan": ["free", "pro", "pro", "pro"]}).labels_.tolist()
+        [0, 1, 1, 1]
+        """
+        return self._refit(X, sample_weight)
 
     @documented
     def predict(self, X: Any) -> Any:
@@ -479,6 +492,38 @@ class Clusterer:
         vars(self).update(attributes, _model=model)
         return self
 
+    def _finish(self, batches: Batches, encoded: Encoded, solve: Callable[[], Model]) -> None:
+        """Keep the model that `solve` gives, with the rows' labels and what is measured on them."""
+        schema, table, notes = encoded
+        questions = find_questions(batches, schema, self._column_options(0))
+        model = replace(
+            solve(),
+            schema=schema,
+            backend=table.backend_name,
+            n_rows=table.n_rows,
+            clipped_rows=notes.clipped_rows,
+            blank_rows=notes.blank_rows,
+            baseline=notes.histograms,
+        )
+        report("Labelling the rows")
+        labels = batches.for_each_row(table, *model.labelling())
+        self._keep(with_outcomes(model, batches, questions, labels), labels_=labels)
+
+    @where_the_table_is
+    def _refit(self, X: Any, sample_weight: Any, finished: bool = True) -> Self:
+        model, batches = self._fitted, batches_of(X, sample_weight)
+        with showing(self.progress), self._named_in_errors():
+            encoded = batches.encode_to_refit(self._encoding._replace(work=Work(REFIT_PASSES, model.k)))
+            self._finish(
+                batches, encoded, lambda: refit(model, encoded.table, self.max_iter, finished=finished)
+            )
+        empty = np.flatnonzero(self._model.clusters.weights == 0).tolist()
+        warn(
+            *encoded.notes.warnings(),
+            *(f"Cluster {each} has no rows now, and stays as it was." for each in empty),
+        )
+        return self
+
     def _takes(self, dissimilarity: Dissimilarity) -> bool:
         return True
 
@@ -519,10 +564,7 @@ class Clusterer:
             row_weight = min(1.0, table.layout.total_weight / n_rows)  # weights may be shares
             survey = sample.smaller(SURVEY_ROWS, seed)
             measure = Likelihood.of(plain, survey, 1.0 if given is None else float(given), row_weight)
-        if measure.dissimilarity.needs_level_totals:
-            whole = Statistics.of_tally(table.add_up(tasks.whole_tally, table.layout), columns.host)
-            measure = replace(measure, level_totals=whole.counts[0])
-        return Problem(encoded, sample, measure, init, seed)
+        return Problem(encoded, sample, with_level_totals(measure, table), init, seed)
 
     def _gamma(self, sample: Sample) -> float:
         # Eq. 26 balances its two parts itself.

@@ -47,15 +47,16 @@ class Model:
     names : the user's own, by public number.
     outcomes : what was measured in the clusters, but had no part in making them.
     baseline : how the rows of the fit were spread, which new rows are compared with.
+    kept_order : the `order` of the model that this one was refitted from.
     """
 
     schema: Schema
     measure: Measure
     solution: Solution
     keep_order: bool
-    backend: str
-    n_rows: int
-    clipped_rows: int
+    backend: str = "numpy"
+    n_rows: int = 0
+    clipped_rows: int = 0
     choice: Choice | None = None
     estimator: str = "KPrototypes"
     arguments: Mapping[str, Any] = field(default_factory=dict)
@@ -63,6 +64,7 @@ class Model:
     outcomes: tuple[Outcome, ...] = ()
     baseline: Histograms | None = None
     blank_rows: int = 0
+    kept_order: tuple[int, ...] | None = None
 
     @staticmethod
     def of(fitted: Any) -> "Model":
@@ -83,6 +85,8 @@ class Model:
     @cached_property
     def order(self) -> NDArray[np.intp]:
         """The internal cluster behind each public number."""
+        if self.kept_order is not None:
+            return np.array(self.kept_order, np.intp)
         weights = self.solution.clusters.weights
         return np.arange(len(weights)) if self.keep_order else np.argsort(-weights, kind="stable")
 
@@ -98,7 +102,9 @@ class Model:
 
     def at(self, k: int) -> "Model":
         """Another level of the search. Names and outcomes belong to the chosen one, and stay behind."""
-        return replace(self, solution=self.search.levels[k].solution, choice=None, names={}, outcomes=())
+        return replace(
+            self, solution=self.search.levels[k].solution, choice=None, names={}, outcomes=(), kept_order=None
+        )
 
     def renamed(self, names: Mapping[int, str | None]) -> "Model":
         """With these names as well as the earlier ones. None takes a name away."""
@@ -172,8 +178,9 @@ class Model:
         schema, measure = self.schema, self.measure
         names = (column.name for column in (*schema.numeric, *schema.categorical))
         weights = dict(zip(names, [*measure.numeric_weights, *measure.categorical_weights], strict=True))
+        weights = {column.name: column.weight for column in schema.used} | weights  # also those in parts
         index = schema.describe().index
-        return pd.Series([weights.get(name, 0.0) for name in index], index, name="weight")
+        return pd.Series([weights.get(name, 0.0) for name in schema.names], index, name="weight")
 
     def path(self) -> pd.DataFrame:
         """The scores of each k of the search."""

@@ -8,7 +8,7 @@ type Document = dict[str, Any]
 
 def _from_1(document: Document) -> Document:
     """Format 2 only adds to format 1."""
-    return document | {"blank_rows": 0, "names": [], "outcomes": [], "baseline": None}
+    return document | {"blank_rows": 0, "order": None, "names": [], "outcomes": [], "baseline": None}
 
 
 _STEPS: list[Callable[[Document], Document]] = [_from_1]

@@ -61,6 +61,7 @@ def save(model: Model, path: str | os.PathLike[str]) -> None:
         "solutions": [_write_level(k, level) for k, level in levels.items()],
         "choice": None if choice is None else _write_choice(choice),
         "blank_rows": int(model.blank_rows),
+        "order": model.kept_order,
         "names": sorted(model.names.items()),
         "outcomes": [
             {"column": to_portable(each.column), "level": each.level, "unit": each.unit}
@@ -106,6 +107,9 @@ def read_model(archive: Archive) -> Model:
         baseline=_read_baseline(archive, schema),
         blank_rows=_count(document["blank_rows"]),
     )
+    if (order := document["order"]) is not None:
+        require(sorted(map(_count, order)) == list(range(model.k)), "its order is not that of its clusters")
+        model = replace(model, kept_order=tuple(order))
     return replace(model, outcomes=_read_outcomes(archive, model.k)).renamed(dict(document["names"]))
 
 

@@ -120,7 +120,7 @@ class Backend:
 
     def label(self, rows: Rows, costs: AnyCosts, memo: Memo) -> Array:
         """The labels of `nearest` alone, which a matrix product finds sooner if the rows are wide."""
-        if not screen.is_wide(rows, costs):
+        if not screen.is_wide(costs):
             return self.nearest(rows, costs)[0]
         labels = self.xp.empty(len(rows), np.int32)
         for tile in tiles(len(rows), costs.k, self.xp):

@@ -15,9 +15,10 @@ LEAST_COLUMNS, LEAST_CLUSTERS = 64, 16  # for a product in float32 to be worth s
 UNDERFLOW = 1e-30
 
 
-def is_wide(rows: Rows, costs: AnyCosts) -> TypeGuard[Costs]:
-    plain = isinstance(costs, Costs) and costs.shares is None
-    return plain and rows.numbers.shape[1] >= LEAST_COLUMNS and costs.k >= LEAST_CLUSTERS
+def is_wide(costs: AnyCosts) -> TypeGuard[Costs]:
+    if not isinstance(costs, Costs) or costs.shares is not None:
+        return False
+    return len(costs.scales) >= LEAST_COLUMNS and costs.k >= LEAST_CLUSTERS
 
 
 def rounding(rows: Rows) -> float:

@@ -43,7 +43,7 @@ def troubled_case(trouble, r, k, n=1501):
 @pytest.mark.parametrize(("r", "k"), [(65, 16), (132, 37)])
 def test_labels_are_those_of_the_exact_costs(backend, trouble, r, k):
     rows, costs = troubled_case(trouble, r, k, n=300)
-    assert screen.is_wide(rows, costs)
+    assert screen.is_wide(costs)
     rows, costs = backend.hold(rows), backend.upload(costs)
     labels = backend.download((backend.label(rows, costs, Memo()), backend.nearest(rows, costs)[0]))
     np.testing.assert_array_equal(*labels)

@@ -92,7 +92,7 @@ class CupyBackend(Backend):
         return nearest(self.xp, rows, costs)
 
     def label(self, rows: Rows, costs: AnyCosts, memo: Memo) -> Array:
-        if is_wide(rows, costs) and can_screen(rows):
+        if is_wide(costs) and can_screen(rows):
             return screened_labels(self.xp, rows, costs)
         return self.nearest(rows, costs)[0]
 

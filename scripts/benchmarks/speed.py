@@ -9,6 +9,7 @@ import sys
 import warnings
 from collections.abc import Sequence
 from functools import partial
+from importlib import import_module
 
 from threadpoolctl import threadpool_info
 
@@ -50,6 +51,17 @@ GROUPS = {
 }
 
 
+def _blas_kernels() -> set[str]:
+    return {pool["architecture"] for pool in threadpool_info() if "architecture" in pool}
+
+
+def _blas_for_faiss() -> dict[str, str]:
+    """Faiss brings an old OpenBLAS, which knows no new processor. Give it the kernels that NumPy chose."""
+    kernels = _blas_kernels()
+    import_module("faiss")
+    return {"OPENBLAS_CORETYPE": min(kernels)} if kernels and _blas_kernels() != kernels else {}
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(prog="benchmark.py speed", description=__doc__)
     parser.add_argument("--only", nargs="+", choices=GROUPS, default=list(GROUPS))
@@ -57,11 +69,11 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser.add_argument("--shrink", type=int, default=1, help="divide the numbers of rows, for a quick look")
     parser.add_argument("--avx2", action="store_true", help="keep every side from using AVX-512")
     options = parser.parse_args(argv)
-    if options.avx2 and not PROCESSORS["avx2"].items() <= os.environ.items():
-        os.execve(sys.executable, sys.orig_argv, os.environ | PROCESSORS["avx2"])
+    wanted = PROCESSORS["avx2"] if options.avx2 else _blas_for_faiss()
+    if not wanted.items() <= os.environ.items():
+        os.execve(sys.executable, sys.orig_argv, os.environ | wanted)
     warnings.simplefilter("ignore", GpuclustWarning)
-    kernels = {pool["architecture"] for pool in threadpool_info() if "architecture" in pool}
-    print(f"{thread_count()} threads; BLAS kernels: {', '.join(sorted(kernels))}\n\n{Line.HEADER}")
+    print(f"{thread_count()} threads; BLAS kernels: {', '.join(sorted(_blas_kernels()))}\n\n{Line.HEADER}")
     setup, missed = speed_fits.Setup(options.data_dir, options.shrink), 0
     for group in options.only:
         for line in GROUPS[group](setup):

@@ -4,6 +4,8 @@ Numbers are rounded to as many binary digits as leave at most `BINS` different o
 values is kept exactly, and neither an outlier nor a large common offset takes resolution from the rest.
 """
 
+__lazy_modules__ = ["gpuclust.backends.cupy.levels"]
+
 from functools import reduce
 from typing import NamedTuple
 
@@ -12,6 +14,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from gpuclust.backends.arrays import Array
+from gpuclust.backends.cupy.levels import NOT_FINITE, Distinct
 from gpuclust.table.frames import array_module
 from gpuclust.table.values import Floats, to_host
 
@@ -32,8 +35,14 @@ class Sketch(NamedTuple):
         """Of the finite values."""
         xp, empty = array_module(values), cls(np.empty(0, np.uint64), np.empty(0))
         # Some of the rows need no more rounding than all, and tell nearly how much that is.
-        probe = xp.unique(_bits(values[:: max(1, len(values) // PROBE_ROWS)], None)[0])
-        shift = _excess_bits(probe)
+        probe = _bits(to_host(values[:: max(1, len(values) // PROBE_ROWS)]), None)[0]
+        shift = _excess_bits(np.unique(probe, sorted=True))
+        if xp is not np:
+            while not (found := Distinct(xp, values, shift)).complete:
+                shift += 8  # of millions of different keys, far more than `BINS` remain
+            amounts = found.counts if weights is None else found.weigh(weights)
+            finite = found.values != NOT_FINITE
+            return empty.join(cls(found.values[finite], amounts[finite].astype(np.float64), shift))
 
         def of_tile(start: int) -> Sketch:
             rows = slice(start, start + TILE_ROWS)
@@ -41,8 +50,8 @@ class Sketch(NamedTuple):
             keys >>= np.uint64(shift)
             if not len(keys):
                 return empty
-            bins, keys = pd.factorize(keys) if xp is np else xp.unique(keys, return_inverse=True)[::-1]
-            return cls(to_host(keys), to_host(xp.bincount(bins, shares)).astype(np.float64), shift)
+            bins, keys = pd.factorize(keys)
+            return cls(keys, np.bincount(bins, shares).astype(np.float64), shift)
 
         return reduce(cls.join, map(of_tile, range(0, len(values), TILE_ROWS)), empty)
 
@@ -62,14 +71,13 @@ class Sketch(NamedTuple):
 
 
 def _bits(values: Array, weights: Array | None) -> tuple[Array, Array | None]:
-    xp = array_module(values)
-    if not (present := xp.isfinite(values)).all():
+    if not (present := np.isfinite(values)).all():
         values, weights = values[present], None if weights is None else weights[present]
-    return xp.add(values, 0.0, dtype=np.float64).view(np.uint64), weights  # -0.0 becomes 0.0
+    return np.add(values, 0.0, dtype=np.float64).view(np.uint64), weights  # -0.0 becomes 0.0
 
 
 def _excess_bits(keys: Array) -> int:
     """How many last bits must go for these sorted, different keys to be at most `BINS`."""
     if len(keys) <= BINS:
         return 0
-    return int(array_module(keys).sort(keys[1:] ^ keys[:-1])[-BINS]).bit_length()
+    return int(np.sort(keys[1:] ^ keys[:-1])[-BINS]).bit_length()

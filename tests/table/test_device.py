@@ -5,6 +5,7 @@ import pytest
 
 from gpuclust import KPrototypes
 from gpuclust.table.fitting import SAMPLE_ROWS
+from gpuclust.table.sketches import Sketch
 from tests.table.helpers import fit, kinds
 
 
@@ -66,6 +67,19 @@ def test_a_column_has_the_levels_that_it_has_on_the_host(dtype):
     on_device, host = (fit(xp.asarray(table), weights, categorical=0) for xp in (cupy, np))
     assert on_device.schema.columns[0].levels == host.schema.columns[0].levels
     np.testing.assert_array_equal(on_device.rows.codes.get(), host.rows.codes)
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize(("dtype", "weighted"), [("f8", True), ("f4", False), ("i4", False)])
+def test_a_columns_sketch_is_the_hosts(dtype, weighted):
+    import cupy
+
+    rng = np.random.default_rng(0)
+    column = (1000 * rng.standard_t(2, 70_000)).astype(dtype)
+    column[:4] = (-0.0, 0, np.nan, -np.inf) if dtype != "i4" else 0
+    weights = rng.integers(1, 4, len(column)) / 2 if weighted else None
+    on_device = Sketch.of(cupy.asarray(column), cupy.asarray(weights) if weighted else None)
+    np.testing.assert_equal(tuple(on_device), tuple(Sketch.of(column, weights)))
 
 
 def test_a_cupy_array_is_read_by_our_kernels_in_bounded_memory(device):

@@ -10,8 +10,15 @@ from gpuclust.backends.arrays import FIXED_POINT_BITS, Array
 from gpuclust.backends.cupy.launch import launch, vector
 from gpuclust.backends.cupy.matrices import ROWS_A_THREAD, AnyMatrix
 
+NOT_FINITE = np.uint64(2**64 - 1)
 BLOCK_SLOTS = 1024  # as in matrices.cu
-SIZES = (2**8, 2**13, 2**18, 2**23)  # of the hash table, tried in turn; the last holds `MAX_LEVELS` with ease
+SIZES = (
+    2**8,
+    2**12,
+    2**15,
+    2**19,
+    2**23,
+)  # of the hash table, tried in turn; the last holds `MAX_LEVELS` with ease
 
 
 class Slots(NamedTuple):
@@ -22,20 +29,24 @@ class Slots(NamedTuple):
 class Distinct:
     """The different cells of a column on the device. Its memory goes by their number, not by the rows'.
 
+    With a `shift`, a value is a number's float64 bits without that many last ones, or `NOT_FINITE`.
+
     Attributes
     ----------
     values, counts : on the host, in order of first appearance. All NaNs are one value.
     complete : False if there are many more than any table may have, and these are only some.
     """
 
-    def __init__(self, xp: Any, column: Array) -> None:
+    def __init__(self, xp: Any, column: Array, shift: int | None = None) -> None:
         self._xp, self._column = xp, AnyMatrix.of(column)
+        self._shift = np.int32(-1 if shift is None else shift)
         for size in SIZES:
             self._slots, self.complete = self._collect(size)
             if self.complete:
                 break
         self._used, keys, self.counts = _in_order(self._slots)
-        self.values = (keys - np.uint64(1)).astype(f"u{column.itemsize}").view(column.dtype)
+        bits = keys - np.uint64(1)
+        self.values = bits.astype(f"u{column.itemsize}").view(column.dtype) if shift is None else bits
 
     def weigh(self, weights: Array) -> NDArray[np.float64]:
         """Each value's total weight. The sums are in fixed point, so the order of threads changes nothing."""
@@ -52,7 +63,14 @@ class Distinct:
 
     def _collect(self, size: int, weights: Array | None = None, unit: float = 1.0) -> tuple[Slots, bool]:
         slots, overflowed = Slots(self._xp.zeros((3, size + 1), np.uint64), size), self._xp.zeros(1, np.int32)
-        arguments = self._column, slots, vector(weights, np.float64), np.float64(unit), overflowed
+        arguments = (
+            self._column,
+            self._shift,
+            slots,
+            vector(weights, np.float64),
+            np.float64(unit),
+            overflowed,
+        )
         n_threads = -(-self._column.n_rows // ROWS_A_THREAD)
         launch("matrices.cu", "collect_levels", n_threads, *arguments, shared_bytes=24 * (BLOCK_SLOTS + 1))
         return slots, not overflowed.item()

@@ -178,22 +178,24 @@ struct Slots {
 
 constexpr int BLOCK_SLOTS = 1024, BLOCK_TRIES = 4, TRIES = 128;
 
-// Every NaN is one key, whatever its payload.
-__device__ __forceinline__ Bits key_of(const AnyMatrix& column, Index row) {
+// Every NaN is one key, whatever its payload. With a `shift`, so is every infinity, and the key of a number
+// comes from its bits as a double, without that many last ones.
+__device__ __forceinline__ Bits key_of(const AnyMatrix& column, Index row, int shift = -1) {
   double value = column.number(row, 0);
-  return value == value ? column.bits(row, 0) + 1 : 0;
+  if (shift < 0) return value == value ? column.bits(row, 0) + 1 : 0;
+  return is_finite(value) ? (value ? Bits(__double_as_longlong(value)) >> shift : 0) + 1 : 0;
 }
 
 // Adds up each key's rows, or their weights times `unit`. Common keys meet in shared memory first.
 __global__ void __launch_bounds__(THREADS)
-    collect_levels(AnyMatrix column, Slots slots, const double* weights, double unit, int* overflowed) {
+    collect_levels(AnyMatrix column, int shift, Slots slots, const double* weights, double unit, int* full) {
   extern __shared__ Bits shared_cells[];
   Slots own{shared_cells, BLOCK_SLOTS};
   for (int cell = threadIdx.x; cell < 3 * (BLOCK_SLOTS + 1); cell += THREADS) shared_cells[cell] = 0;
   __syncthreads();
   bool fits = true;
   for (Index row = grid_thread(); fits && row < column.n_rows; row += grid_threads()) {
-    Bits key = key_of(column, row), amount = weights ? __double2ll_rn(weights[row] * unit) : 1;
+    Bits key = key_of(column, row, shift), amount = weights ? __double2ll_rn(weights[row] * unit) : 1;
     fits = own.add(key, amount, ~row, BLOCK_TRIES) || slots.add(key, amount, ~row, TRIES);
   }
   __syncthreads();
@@ -201,7 +203,7 @@ __global__ void __launch_bounds__(THREADS)
     Bits amount = shared_cells[BLOCK_SLOTS + 1 + slot], from_end = shared_cells[2 * (BLOCK_SLOTS + 1) + slot];
     if (from_end) fits = slots.add(shared_cells[slot], amount, from_end, TRIES);
   }
-  if (!fits) atomicOr(overflowed, 1);
+  if (!fits) atomicOr(full, 1);
 }
 
 // Each row gets its slot's entry of `by_slot`, which has the type of `out`.

@@ -23,6 +23,7 @@ def exercise(backend):
         copy = xp.empty(shape, np.float32)
         copy_cells(out, copy)
         yield from (copy, marks)
+    yield Distinct(xp, matrix[:, 0], shift=48).values
     for n_values in (3, 3000):  # the second overflows shared memory, and the first table
         column, codes = xp.asarray(rng.integers(-1, n_values, 5000)), xp.empty(5000, np.int16)
         distinct = Distinct(xp, column)

@@ -5,12 +5,12 @@ from collections import defaultdict
 from typing import Any
 
 from gpuclust.files.numerals import NO_VALUE
+from gpuclust.limits import WILD
 from gpuclust.model.sql import cells
 from gpuclust.model.sql import terms as sql
 from gpuclust.model.sql.terms import Term, integer, number, text
 from gpuclust.table.columns import Column
 from gpuclust.table.levels import UNSEEN, Levels, keys_of
-from gpuclust.table.matrices import WILD
 from gpuclust.table.values import spell_all
 
 

@@ -107,6 +107,7 @@ def read_model(archive: Archive) -> Model:
         baseline=_read_baseline(archive, schema),
         blank_rows=_count(document["blank_rows"]),
     )
+    model = replace(model, baseline=model.baseline or _tallied_baseline(model))
     if (order := document["order"]) is not None:
         require(sorted(map(_count, order)) == list(range(model.k)), "its order is not that of its clusters")
         model = replace(model, kept_order=tuple(order))
@@ -130,6 +131,16 @@ def _read_baseline(archive: Archive, schema: Schema) -> Histograms | None:
     gaps = archive.array("baseline_gaps", (2, len(schema.features)))
     require(min(values.min(), gaps.min()) >= 0, "its baseline holds a negative number")
     return Histograms(_count(entry["rows"]), _count(entry["counted"]), values, gaps)
+
+
+def _tallied_baseline(model: Model) -> Histograms | None:
+    """Format 1 has no bins for numbers, but its clusters tell the levels and blanks of unweighted rows."""
+    whole, features = model.clusters.total(), (*model.schema.numeric, *model.schema.categorical)
+    if whole.weights[0] != model.n_rows:
+        return None
+    numbers = whole.present.T * (np.arange(BINS) == 0)
+    gaps = np.array([[0] * len(features), [each.missing for each in features]], np.float64)
+    return Histograms(model.n_rows, model.n_rows, np.concatenate([numbers.ravel(), whole.counts[0]]), gaps)
 
 
 def _write_argument(name: str, value: Any, schema: Schema) -> Any:

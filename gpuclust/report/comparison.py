@@ -173,7 +173,7 @@ class Comparison:
         for name, change in self._drift.changes.items():
             levels = self._new_levels.get(name)
             lines.append(f"{name!r} has drifted: {change}{f' ({listed(levels)})' if levels else ''}")
-        _, moved = size_change(self._old.sizes, self._new.sizes, len(self._drift.psi))
+        _, moved = size_change(self._old.sizes[1:], self._new.sizes[1:], len(self._drift.psi))
         return [text.printable(line) for line in (*lines, moved) if line]
 
     def summary(self, warnings: bool = True) -> str:

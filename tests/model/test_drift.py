@@ -1,4 +1,5 @@
 import warnings
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -131,3 +132,10 @@ def test_an_array_on_a_gpu_is_warned_of_and_compared():
     assert "1 (it is empty)" in str(said[0].message)
     assert [str(each.message) for each in said] == model.notes(new)
     assert model.compare(old, new).drift["change"].dropna().to_dict() == {1: "it is empty"}
+
+
+def test_a_model_of_format_1_warns_of_a_column_that_has_gone_blank():
+    folder = Path(__file__).with_name("format_1")
+    model, rows = load(folder / "auto.gpuclust"), pd.read_csv(folder / "rows.csv", dtype=str)
+    assert "'age' (it is empty)" in " ".join(model.notes(rows.assign(age=None)))
+    assert "'age' (it" not in " ".join(model.notes(rows))

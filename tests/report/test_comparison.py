@@ -139,3 +139,9 @@ def test_ticks_and_times_of_day_drift_in_their_own_words(kinds):
         "vip": "ticks went from 33% to 0% of the rows",
         "buys: milk": "ticks went from 28% to 0% of the rows",
     }
+
+
+def test_the_cluster_that_changed_most_is_named_by_its_number(months):
+    model, old, _ = months
+    shifted = model.compare(old, old[model.labels_ != 2]).warnings[-1]
+    assert shifted.endswith(f"cluster 2 went from {np.mean(model.labels_ == 2):.0%} to 0%")

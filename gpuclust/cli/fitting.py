@@ -16,7 +16,7 @@ __lazy_modules__ = [
     "gpuclust.report.html",
     "gpuclust.report.terminal",
     "gpuclust.report.workbook",
-    "gpuclust.table.options",
+    "gpuclust.table.kinds",
     "rich.console",
     "rich.table",
     "rich.text",
@@ -51,7 +51,7 @@ from gpuclust.report.html import write_report
 from gpuclust.report.terminal import print_summary
 from gpuclust.report.text import printable
 from gpuclust.report.workbook import describe_sheets
-from gpuclust.table.options import ColumnOptions
+from gpuclust.table.kinds import overruled_by
 
 
 def cluster(
@@ -72,16 +72,19 @@ def inspect(
 ) -> None:
     """Show how each column would be read, and why."""
     with opened(file, reading, columns=columns) as table:
-        options = ColumnOptions(**column_arguments(columns, table.columns))
-        described, n_rows = table.X.inspect(options).describe(), table.n_rows
+        schema = table.X.inspect(PlainAuto(**column_arguments(columns, table.columns))._column_options(0))
+        described, n_rows = schema.describe(), table.n_rows
+    described["overrule"] = [
+        f"--{option}" if (option := overruled_by(each)) else "" for each in schema.columns
+    ]
     if json:
         print(dumps({"rows": n_rows, "columns": described.to_dict("index")}))
         return
     listing = Table(box=None, pad_edge=False)
-    for heading in ("column", "kind", "missing", "reason"):
+    for heading in ("column", "kind", "missing", "reason", "overrule"):
         listing.add_column(heading, overflow="fold", justify="right" if heading == "missing" else "left")
-    for name, kind, missing, reason in described[["kind", "missing", "reason"]].itertuples():
-        cells = (str(name), kind, f"{missing:,}" if missing else "", reason)
+    for name, kind, missing, *why in described[["kind", "missing", "reason", "overrule"]].itertuples():
+        cells = (str(name), kind, f"{missing:,}" if missing else "", *why)
         listing.add_row(*(Text(printable(cell)) for cell in cells), style="dim" if kind == "ignored" else "")
     used = (described["kind"] != "ignored").sum()
     print(printable(f"{table.name}: {n_rows:,} rows; {used:,} of {len(described):,} columns in use"))

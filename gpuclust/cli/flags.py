@@ -12,6 +12,7 @@ from gpuclust.errors import InputError
 
 FLAG_OF = {  # the library's arguments whose flag has another name
     "column_weights": "--column-weight",
+    "missing_values": "--missing-value",
     "n_clusters": "--k",
     "random_state": "--seed",
     "sample_weight": "--row-weight",
@@ -80,9 +81,11 @@ class Method:
 class Columns:
     """The user's say on the columns. `inputs.column_arguments` makes the arguments."""
 
-    ignore: Annotated[
-        Names, flag("COL", "Do not cluster on it. Repeat the flag, or list names with commas.")
+    use: Annotated[
+        Names,
+        flag("COL", "Cluster on these only. Repeat the flag, or list names with commas; * and ? match."),
     ] = None
+    ignore: Annotated[Names, flag("COL", "Do not cluster on it.")] = None
     outcome: Annotated[
         Names, flag("COL", "Do not cluster on it, but show its rate or mean in each cluster.")
     ] = None
@@ -97,6 +100,7 @@ class Columns:
     missing: Annotated[
         str | None, flag("NAME", "A missing category is a level (the default), or complete it.")
     ] = None
+    missing_value: Annotated[Names, flag("[COL=]V", "This value stands for a missing cell.")] = None
     decimal: Annotated[str | None, flag("CHAR", "The decimal mark: '.' or ','.")] = None
     date_format: Annotated[str | None, flag("FORMAT", "Such as %d/%m/%Y.")] = None
 

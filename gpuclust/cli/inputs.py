@@ -156,7 +156,8 @@ def column_arguments(given: flags.Columns, columns: list[str], quiet: bool = Fal
     typed = dict(vars(given))
     arguments: dict[str, Any] = {
         **{
-            name: _names(typed.pop(name), columns) for name in ("ignore", "outcome", "numeric", "categorical")
+            name: _names(typed.pop(name), columns)
+            for name in ("use", "ignore", "outcome", "numeric", "categorical")
         },
         "ordinal": dict(_order(text, columns) for text in typed.pop("ordinal") or ()),
         "column_weights": dict(map(_weight, typed.pop("column_weight") or ())),
@@ -169,6 +170,7 @@ def column_arguments(given: flags.Columns, columns: list[str], quiet: bool = Fal
                 f"Ignoring {name!r}, as earlier labels; --categorical {name} uses it.",
                 quiet=quiet or name == row_weight,
             )
+    arguments["missing_values"] = _missing_values(typed.pop("missing_value") or [], columns)
     return {name: None if value == "none" else value for name, value in (arguments | typed).items() if value}
 
 
@@ -188,6 +190,14 @@ def _order(typed: str, columns: list[str]) -> tuple[str, list[str] | None]:
         (name for name in columns if typed.startswith(f"{name}=")), key=len, default=typed.split("=")[0]
     )
     return name, _split(typed[len(name) + 1 :])
+
+
+def _missing_values(typed: list[str], columns: list[str]) -> dict[str, list[str]]:
+    found: dict[str, list[str]] = {}
+    for text in typed:
+        name, values = _order(text, columns) if "=" in text else ("*", _split(text))
+        found.setdefault(name, []).extend(values or ())
+    return found
 
 
 def _weight(typed: str) -> tuple[str, float]:

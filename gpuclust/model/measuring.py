@@ -13,8 +13,9 @@ from gpuclust.errors import Argument, InputError
 from gpuclust.hashing import sample_positions
 from gpuclust.model.fitted import Model
 from gpuclust.model.outcomes import Outcome, unit_of
+from gpuclust.table.detection import detect_format
 from gpuclust.table.fitting import SAMPLE_ROWS, plan_columns
-from gpuclust.table.formats import Conventions, Format, detect_format
+from gpuclust.table.formats import Conventions, Format
 from gpuclust.table.frames import Table
 from gpuclust.table.options import ColumnOptions
 from gpuclust.table.schema import Schema

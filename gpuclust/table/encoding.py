@@ -28,6 +28,7 @@ from gpuclust.table.values import LONG_INTEGER, Cells, Labels, Numbers
 type Ready = Callable[[slice, Array, Array], None]  # is given the numbers and codes of rows once encoded
 
 CONVENTION_ROWS = 256
+MANY_ROWS = 2048
 
 FAR_RANGES = 3.0  # a value is far when it lies this many training ranges outside that range
 FAR_SHARE = 0.01
@@ -275,7 +276,15 @@ def _lookups(
 def _encode_levels(lookups: Sequence[Array], found: Sequence[Array], out: Array) -> None:
     lines = np.empty(out.shape[::-1], out.dtype)
     for line, lookup, own in zip(lines, lookups, found, strict=True):
-        lookup.take(own, out=line, mode="wrap")
+        # Levels mostly come in the order of their values, and adding is much quicker than looking up.
+        if (
+            len(own) > MANY_ROWS + len(lookup)
+            and own.min() >= 0
+            and (np.diff(lookup[:-1].astype(np.int64)) == 1).all()
+        ):
+            np.add(own, lookup[0], out=line, dtype=line.dtype, casting="unsafe")
+        else:
+            lookup.take(own, out=line, mode="wrap")
     copy_columns(lines.T, out)
 
 

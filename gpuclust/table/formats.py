@@ -325,9 +325,3 @@ def spelling_any(text: Strings, values: Sequence[Any]) -> NDArray[np.bool_]:
     if not values:
         return np.zeros(len(text), np.bool_)
     return np.asarray(pc.is_in(pc.utf8_trim_whitespace(text), pa.array(spell_all(values), text.type)))
-
-
-def __getattr__(name: str) -> Any:  # stop-gap
-    if name != "detect_format":
-        raise AttributeError(name)
-    return __import__("importlib").import_module("gpuclust.table.detection").detect_format

@@ -120,7 +120,7 @@ def standardize(matrix: Array, parameters: Array, out: Array, clipped_rows: Arra
             clipped[rows, columns], beyond = False, scaled[rows, columns]
         clipped_rows |= clipped.any(axis=1)
         counts[2] = _count(clipped)
-        np.minimum(np.maximum(scaled, low, out=scaled), high, out=scaled)
+        scaled.clip(low, high, out=scaled)
         if soft.any():
             scaled[rows, columns] = compress(beyond, low[columns], high[columns])
     copy_columns(scaled, out)

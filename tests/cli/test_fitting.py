@@ -165,8 +165,29 @@ def test_inspect_gives_every_reason_when_no_column_is_usable(gpuclust):
     ran = gpuclust("inspect t.csv")
     assert ran.status == 0
     assert "0 of 2 columns" in ran.out
-    assert "distinct text" in ran.out
+    assert "e-mail" in ran.out
     assert gpuclust("cluster t.csv").status == 2
+
+
+def test_inspect_offers_flags_and_obeys_use_patterns_and_missing_values(gpuclust):
+    answers = ["no", "maybe", "yes", "pass", "yes"] * 6
+    table = {
+        "Region": [1, 2, 3] * 10,
+        "age": [0, *range(21, 50)],
+        "q1": answers,
+        "q2": answers[::-1],
+        "x": 0.5,
+    }
+    pd.DataFrame(table).to_csv("t.csv", index=False)
+    assert "--numeric" in gpuclust("inspect t.csv").out
+    asked = (
+        "t.csv --json --use q*,age --ordinal q*=no,maybe,yes --missing-value pass,-1 --missing-value age=0"
+    )
+    columns = gpuclust(f"inspect {asked}").result["columns"]
+    found = [(each["kind"], each["missing"]) for each in columns.values()]
+    assert found == [("ignored", 0), ("numeric", 1), ("ordinal", 6), ("ordinal", 6), ("ignored", 0)]
+    assert [each["overrule"] for each in columns.values()] == ["", "--categorical", "", "", ""]
+    assert gpuclust(f"cluster {asked} --k 2").result["columns"]["q2"] == "ordinal"
 
 
 def test_the_demo_finds_the_generated_segments_and_leaves_no_file(gpuclust):

@@ -98,7 +98,7 @@ class Columns:
     row_weight: Annotated[str | None, flag("COL", "It holds how many rows each row stands for.")] = None
     scale: Annotated[str | None, flag("NAME", "robust (the default), zscore, minmax or none.")] = None
     missing: Annotated[
-        str | None, flag("NAME", "A missing category is a level (the default), or complete it.")
+        str | None, flag("NAME", "For a blank category: skip (the usual), level or complete.")
     ] = None
     missing_value: Annotated[Names, flag("[COL=]V", "This value stands for a missing cell.")] = None
     decimal: Annotated[str | None, flag("CHAR", "The decimal mark: '.' or ','.")] = None

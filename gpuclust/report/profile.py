@@ -19,7 +19,7 @@ from gpuclust.report.rows import LabelledRows
 from gpuclust.report.traits import Contrast, OutcomeView, name_of, title_of
 from gpuclust.report.variation import Variation
 from gpuclust.table.columns import Column
-from gpuclust.table.kinds import CHOSEN
+from gpuclust.table.kinds import CHOSEN, FOR_MISSING
 
 SHOWN_CLUSTERS = 40
 DECISIVE = (0.8, 0.9)  # the shares at which one column, or two, decide the clusters
@@ -199,6 +199,19 @@ class Profile:
         return f"Clipped extreme values in {rows} ({text.joined(names)})." if clipped else None
 
     @property
+    def _codes(self) -> str | None:
+        """The values that stand for missing, in the columns where such codes were found."""
+        coded = [each for each in self.model.schema.used if FOR_MISSING in each.reason]
+        formats = [each.format or (each.levels and each.levels.format) for each in coded]
+        codes = list(dict.fromkeys(str(code) for each in formats if each for code in each.missing_values))
+        names = [name_of(each, 30) for each in coded[:2]] + [f"{len(coded) - 2:,} more"] * (len(coded) > 2)
+        return (
+            f"Read {text.printable(text.joined(codes[:4]))} as missing ({text.joined(names)})."
+            if coded
+            else None
+        )
+
+    @property
     def n_rows(self) -> int:
         return self.model.n_rows
 
@@ -288,7 +301,7 @@ class Profile:
 
     @property
     def notes(self) -> list[str]:
-        return [note for note in (self.decisive, self.clipping, self.unlabelled) if note]
+        return [note for note in (self.decisive, self.clipping, self._codes, self.unlabelled) if note]
 
     @property
     def unlabelled(self) -> str | None:

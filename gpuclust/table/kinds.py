@@ -43,6 +43,7 @@ from gpuclust.table.values import Cells, Floats, Labels, Numbers, spell_all
 
 CHOSEN = "your choice"
 NEAR_COPY = "a near copy"
+FOR_MISSING = "for missing"
 
 
 _NUMBER = Format("number")
@@ -116,7 +117,7 @@ class Guess:
         if (
             codes := self.format.missing_values[len(self.declared.missing_values) :]
         ) and self.kind != "ignored":
-            reason += f"; {listed(codes)} {'is a code' if len(codes) == 1 else 'are codes'} for missing"
+            reason += f"; {listed(codes)} {'is a code' if len(codes) == 1 else 'are codes'} {FOR_MISSING}"
         return Column(
             self.name, self.kind, reason, self.declared.weight, derivation=self.derivation, **encoding
         )
@@ -307,7 +308,7 @@ def overruled_by(column: Column) -> str | None:
             "numeric" if reason.startswith((NEAR_COPY, ROW_NUMBER)) or "integers" in reason else "categorical"
         )
     if column.kind != "categorical":
-        as_written = known.form == "clock" or known.pattern in COMPACT or "for missing" in reason
+        as_written = known.form == "clock" or known.pattern in COMPACT or FOR_MISSING in reason
         return "numeric" if as_written else "ignore" if known.form == "vector" else "categorical"
     if column.parts is not None:
         return "categorical"

@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from gpuclust import KPrototypes
 from tests.table.helpers import (
     as_text,
     assert_same_rows,
@@ -108,3 +109,8 @@ def test_placeholder_dates_are_missing(placeholder):
     for cells in (days, pd.to_datetime(days, format="ISO8601")):
         assert column_of(cells).missing == 9
     assert column_of([*pd.date_range("1970-01-01", periods=50).astype(str), "1970-01-01"]).missing == 0
+
+
+def test_the_summary_names_the_codes(rng):
+    frame = pd.DataFrame({"temp": with_values(rng, "sensor", [-999]), "other": rng.random(400)})
+    assert "Read -999 as missing (temp)." in str(KPrototypes(2).fit(frame).profile())

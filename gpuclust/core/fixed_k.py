@@ -31,12 +31,6 @@ class Effort(NamedTuple):
     seed: int
 
 
-def refine_table(table: Partitions, measure: Measure, solution: Solution, max_iter: int) -> Solution:
-    """A sample's solution, carried on with all rows."""
-    progress.report(f"Refining {solution.k} clusters on all rows")
-    return refine(table, measure, solution.prototypes, max_iter, LARGE_TABLE_TOLERANCE)
-
-
 def cluster(table: Partitions, sample: Sample, measure: Measure, k: int, effort: Effort) -> Solution:
     """The best solution among the starts."""
     if not isinstance(measure, Likelihood):

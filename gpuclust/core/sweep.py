@@ -27,7 +27,6 @@ class Settings:
     n_init: int = 1
     max_iter: int = 100
     seed: int = 0
-    learn_weights: bool = True
 
 
 class Level(NamedTuple):

@@ -7,8 +7,10 @@ from typing import Any, ClassVar, Self
 from gpuclust.backends.arrays import Rows
 from gpuclust.backends.partitions import Partitions
 from gpuclust.backends.selection import Work
-from gpuclust.core.choosing.search import CRITERIA, search
-from gpuclust.core.dissimilarities import Dissimilarity
+from gpuclust.core.choosing.criteria import CRITERIA
+from gpuclust.core.choosing.pieces import FIRST_PIECES
+from gpuclust.core.choosing.search import search
+from gpuclust.core.distinct import Pool
 from gpuclust.core.entropy import check_entropy_rows
 from gpuclust.core.seeding import STARTS
 from gpuclust.core.sweep import REMOVALS, Settings
@@ -29,7 +31,6 @@ LIANG_2012: dict[str, Any] = {
     "missing": "level",
     "auto_ignore": False,
 }
-USUAL_CEILING = 32
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -41,10 +42,13 @@ class PlainAuto(Clusterer):
     removal: str = "merge"
     criterion: str = "auto"
     sigma: float = 0.05
+    dissimilarity: str = "likelihood"
+    init: Any = "split"
     n_init: int = 1
     max_iter: int = 100
 
     _public_name = "AutoKPrototypes"
+    _starts = ("split", *Clusterer._starts)
     _at_one_k: ClassVar[tuple[type[FixedK], type[FixedK]]] = (PlainPrototypes, PlainModes)
 
     verdict_ = from_model(lambda model: model.search.verdict)
@@ -118,8 +122,9 @@ class PlainAuto(Clusterer):
         again = replace(self, k_min=k, k_max=k, init=init).fit(X, sample_weight=sample_weight)
         return estimator._keep(replace(again._fitted, choice=None), labels_=again.labels_)
 
-    def _takes(self, dissimilarity: Dissimilarity) -> bool:
-        return not dissimilarity.shaped
+    @property
+    def _order_free(self) -> bool:
+        return self.removal != "sbae"
 
     def _check_arguments(self) -> None:
         super()._check_arguments()
@@ -140,10 +145,10 @@ class PlainAuto(Clusterer):
     def _work(self, n_rows: int) -> Work:
         if self.removal == "sbae":
             return Work.of_exact_sweep(int(self.k_max or math.isqrt(n_rows)), n_rows)
-        return Work.of_search(int(self.k_max or USUAL_CEILING))
+        return Work.of_search(int(self.k_max or FIRST_PIECES))
 
     def _check_size(self, table: Partitions, init: str | Rows) -> int:
-        ceiling = math.isqrt(table.n_rows) if self.removal == "sbae" else USUAL_CEILING
+        ceiling = math.isqrt(table.n_rows) if self.removal == "sbae" else FIRST_PIECES
         if isinstance(init, Rows):
             if self.k_max not in (None, len(init)) or len(init) < self.k_min:
                 raise InputError(
@@ -155,7 +160,7 @@ class PlainAuto(Clusterer):
         return k
 
     def _solve(self, problem: Problem) -> Model:
-        encoded, sample, measure, init, seed = problem
+        encoded, sample, measure, init, seed, pool = problem
         settings = Settings(
             k_min=int(self.k_min),
             k_max=len(init) if isinstance(init, Rows) else self.k_max and int(self.k_max),
@@ -166,9 +171,8 @@ class PlainAuto(Clusterer):
             n_init=self.n_init,
             max_iter=self.max_iter,
             seed=seed,
-            learn_weights=self.dissimilarity == "frequency" and self.removal == "merge",
         )
-        choice = search(encoded.table, sample, measure, settings)
+        choice = search(encoded.table, sample, pool or Pool.of(encoded.table, seed), measure, settings)
         return replace(problem.model(choice.measure, choice.levels[choice.k].solution), choice=choice)
 
     def _cautions(self) -> list[str]:

@@ -19,6 +19,7 @@ from gpuclust.backends.partitions import Partition, Partitions
 from gpuclust.backends.selection import BACKENDS, Work
 from gpuclust.core import scoring, tasks
 from gpuclust.core.dissimilarities import DISSIMILARITIES, Dissimilarity
+from gpuclust.core.distinct import Pool
 from gpuclust.core.likelihood import SURVEY_ROWS, Likelihood
 from gpuclust.core.lloyd import Solution
 from gpuclust.core.measure import Measure, balanced_gamma
@@ -59,6 +60,7 @@ class Problem(NamedTuple):
     measure: Measure
     init: str | Rows
     seed: int
+    pool: Pool | None
 
     def model(self, measure: Measure, solution: Solution) -> Model:
         return Model(self.encoded.schema, measure.on_host(), solution, isinstance(self.init, Rows))
@@ -98,6 +100,8 @@ class Clusterer:
         _public_name: ClassVar[str]
         _model: ClassVar[Model]
         labels_: ClassVar[Any]
+
+    _starts: ClassVar[tuple[str, ...]] = tuple(STARTS)
 
     n_clusters_ = _n_features_out = from_model(lambda model: model.k)
     cluster_centers_ = from_model(Model.centres)
@@ -534,7 +538,7 @@ class Clusterer:
         checks.whole_number("n_init", self.n_init, 1)
         checks.whole_number("max_iter", self.max_iter, 0)
         if isinstance(self.init, str):
-            checks.one_of("init", self.init, STARTS)
+            checks.one_of("init", self.init, self._starts)
 
     def _column_options(self, seed: int) -> ColumnOptions:
         """An argument that has the name of an option is that option."""
@@ -546,13 +550,21 @@ class Clusterer:
             drop_on_guess=self.auto_ignore,
             all_categorical=not DISSIMILARITIES[self.dissimilarity].mixed,
             straighten=DISSIMILARITIES[self.dissimilarity].shaped,
+            order_free=self._order_free,
             seed=seed,
         )
+
+    @property
+    def _order_free(self) -> bool:
+        """Whether samples are drawn by what the rows hold, and not by their places."""
+        return False
 
     def _pose(self, encoded: Encoded, seed: int) -> Problem:
         schema, table, _ = encoded
         init = self.init if isinstance(self.init, str) else schema.encode(on_host(self.init)).rows
-        sample = draw_sample(table, sample_size(self._check_size(table, init)), seed)
+        size = sample_size(self._check_size(table, init))
+        pool = Pool.of(table, seed) if self._order_free else None
+        sample = pool.sample(SURVEY_ROWS) if pool else draw_sample(table, size, seed)
         columns, weights = (
             Columns(table.layout, table.backend),
             (schema.numeric_weights, schema.categorical_weights),
@@ -561,10 +573,11 @@ class Clusterer:
         if measure.dissimilarity.shaped:
             plain, given = replace(measure, name="frequency"), getattr(self, "gamma", None)
             n_rows = len(sample.rows) if sample.whole else table.n_rows
-            row_weight = min(1.0, table.layout.total_weight / n_rows)  # weights may be shares
+            # Weights may be shares.
+            row_weight = pool.unit if pool else min(1.0, table.layout.total_weight / n_rows)
             survey = sample.smaller(SURVEY_ROWS, seed)
             measure = Likelihood.of(plain, survey, 1.0 if given is None else float(given), row_weight)
-        return Problem(encoded, sample, with_level_totals(measure, table), init, seed)
+        return Problem(encoded, sample, with_level_totals(measure, table), init, seed, pool)
 
     def _gamma(self, sample: Sample) -> float:
         # Eq. 26 balances its two parts itself.

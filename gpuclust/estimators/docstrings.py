@@ -50,7 +50,8 @@ _SHARED = {
         decimal, date_format : str, optional
             The decimal mark and the `strptime` format of text that could be read in two ways.
         init : {"k-means++", "random", "huang", "cao"} or table, default "k-means++"
-            How the first prototypes are picked, or the rows to start from.
+            How the first prototypes are picked, or the rows to start from. AutoKPrototypes defaults to
+            "split", which halves the widest clusters in turn and draws nothing at random.
         n_init : int, default 10, but 1 for AutoKPrototypes
             How many starts to try. Given rows and "cao" are tried once.
         max_iter : int, default 300, but 100 for AutoKPrototypes

@@ -32,7 +32,7 @@ class FixedK(Clusterer):
         return int(self.n_clusters)
 
     def _solve(self, problem: Problem) -> Model:
-        encoded, sample, measure, init, seed = problem
+        encoded, sample, measure, init, seed, _ = problem
         effort = fixed_k.Effort(init, self.n_init, self.max_iter, seed)
         solution = fixed_k.cluster(encoded.table, sample, measure, int(self.n_clusters), effort)
         if measure.dissimilarity.shaped and (solution.prototypes.values != solution.clusters.values).any():

@@ -88,14 +88,15 @@ class KModes(PlainModes, _Estimator):
 class AutoKPrototypes(PlainAuto, _Estimator):
     """Find how many clusters a table of numbers and categories holds, and label its rows.
 
-    Starts with many clusters, removes one at a time, and picks the best k of that sweep.
+    Cuts the rows into pieces and joins them into separate groups. If there are none, it tries each k
+    from 32 down, and picks the one after which more clusters add least.
 
     Parameters
     ----------
     k_min, k_max : int, default 1 and None
-        Where to look. Without `k_max`, the search widens when the answer is near its ceiling.
-    dissimilarity : {"frequency", "liang", "huang", "matching", "grd", "ng", "cao"}, default "frequency"
-        As in `KPrototypes` and `KModes`. The last four read every column as a category.
+        Where to look. Without `k_max`, up to about a thousand separate groups are found.
+    dissimilarity : str, default "likelihood"
+        Any of `KPrototypes` or `KModes`. Those of `KModes` read every column as a category.
     removal : {"merge", "sbae"}, default "merge"
         Merge the two closest clusters, or dissolve the one with the largest SBAE.
         SBAE is exact: its cost is quadratic in the rows, and `k_max` defaults to their square root.

@@ -16,10 +16,10 @@ from gpuclust.backends.selection import cpu_backend
 from gpuclust.backends.shapes import AnyCosts
 from gpuclust.core import scoring
 from gpuclust.core.choosing.search import Choice
-from gpuclust.core.choosing.stability import cluster_stability
 from gpuclust.core.lloyd import Solution
 from gpuclust.core.measure import Measure
 from gpuclust.core.sampling import Sample
+from gpuclust.core.stability import cluster_stability
 from gpuclust.core.statistics import Statistics
 from gpuclust.errors import InputError
 from gpuclust.model.drift import drift_warnings, size_change

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from rich.console import Console
 from rich.progress import track
-from sklearn.metrics import adjusted_rand_score
+from sklearn.metrics import adjusted_mutual_info_score, adjusted_rand_score
 
 import gpuclust
 from gpuclust.datasets import UCI_SETS
@@ -22,9 +22,14 @@ GENERATED = {
     "harder": quality_tables.HARDER,
     "special": quality_tables.SPECIAL,
     "structureless": quality_tables.STRUCTURELESS,
+    "rare": quality_tables.RARE,
+    "many": quality_tables.MANY,
 }
-REAL = ("uci", "other")
-SEEDS = {"planted": 200, "harder": 40, "special": 40, "structureless": 200}
+IN_FOLDERS = ("classic", "real")
+REAL = (*IN_FOLDERS, "uci", "other")
+SEEDS = {"planted": 200, "harder": 40, "special": 40, "structureless": 200, "rare": 5, "many": 10}
+MOST_PEER_ROWS = 8000  # two peers store all pairs of rows
+SAME_ARI = 0.9
 PEER_SEEDS = {"planted": 30, "harder": 3}  # StepMix takes many seconds a table
 
 
@@ -36,7 +41,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         for family, case, peers in track(jobs, suite, console=Console(stderr=True), transient=True):
             table, truth = _load(suite, family, case, options.data_dir)
             about = {"suite": suite, "family": family, "case": case, "true_k": len(np.unique(truth))}
-            runs += [about | _run(method, table, truth) for method in ("gpuclust", *peers)]
+            runs.append(about | _run("gpuclust", table, truth, steadiness=suite == "real"))
+            runs += [about | _run(peer, table, truth) for peer in peers if len(table) <= MOST_PEER_ROWS]
     results = pd.DataFrame(runs)
     if options.csv:
         results.to_csv(options.csv, index=False)
@@ -55,14 +61,20 @@ def summary(results: pd.DataFrame) -> pd.DataFrame:
     scored = pd.concat([results, beside_peers], ignore_index=True)
     verdicts = pd.get_dummies(scored["verdict"]).where(scored["verdict"].notna(), axis=0).astype(float)
     scored = scored.assign(right_k=scored["k"] == scored["true_k"]).join(verdicts)
+    scored["k_within_5%"] = (scored["k"] / scored["true_k"] - 1).abs() <= 0.05
     groups = scored.groupby(["family", "method"])
-    lines = groups[["right_k", "ari", *verdicts]].mean()
+    figures = ["right_k", "k_within_5%", "ari", "ami", "smallest_found", *verdicts]
+    lines = groups[[*figures, *scored.filter(like="same_")]].mean()
     lines.insert(0, "tables", groups.size())
     return lines.loc[results["family"].unique()]
 
 
 def _jobs(suite: str, options: argparse.Namespace) -> Iterator[tuple[str, int | str, list[str]]]:
     """Each table's family, its seed or name, and the peers that run on it."""
+    if suite in IN_FOLDERS:  # settings were chosen on every other set, from the first
+        for index, name in enumerate(quality_real.folder_sets(suite, options.data_dir)):
+            yield f"{suite}, {('first', 'second')[index % 2]} half", name, options.peers
+        return
     if suite in REAL:
         names = UCI_SETS if suite == "uci" else quality_real.OTHER_SETS
         yield from ((suite, name, options.peers) for name in names)
@@ -75,19 +87,48 @@ def _jobs(suite: str, options: argparse.Namespace) -> Iterator[tuple[str, int | 
 
 
 def _load(suite: str, family: str, case: int | str, data_dir: str | None) -> Case:
+    if suite in IN_FOLDERS:
+        return quality_real.folder_set(suite, case, data_dir)
     if suite in REAL:
         return quality_real.uci_set(case, data_dir) if suite == "uci" else quality_real.other_set(case)
     return GENERATED[suite][family](case)
 
 
-def _run(method: str, table: pd.DataFrame, truth: np.ndarray) -> dict[str, object]:
+def _run(method: str, table: pd.DataFrame, truth: np.ndarray, steadiness: bool = False) -> dict[str, object]:
     if method == "gpuclust":
         model = gpuclust.AutoKPrototypes().fit(table)
         labels, verdict = model.labels_, model.verdict_
     else:
         labels, verdict = PEERS[method](table), None
-    ari = adjusted_rand_score(truth, labels)
-    return {"method": method, "k": len(np.unique(labels)), "ari": ari, "verdict": verdict}
+    classes, sizes = np.unique(truth, return_counts=True)
+    smallest = truth == classes[sizes.argmin()]
+    match = labels == pd.Series(labels[smallest]).mode()[0]
+    return {
+        "method": method,
+        "k": len(np.unique(labels[labels >= 0])),
+        "ari": adjusted_rand_score(truth, labels),
+        "ami": adjusted_mutual_info_score(truth, labels) if len(table) <= quality_real.MAX_ROWS else np.nan,
+        "smallest_found": (smallest & match).sum() >= 0.9 * (smallest | match).sum(),
+        "verdict": verdict,
+    } | (_steadiness(table, labels) if steadiness else {})
+
+
+def _steadiness(table: pd.DataFrame, labels: np.ndarray) -> dict[str, float]:
+    """For each change that should not matter, 1 if it gives the same k and nearly the same clusters."""
+    order = np.random.default_rng(1).permutation(len(table))
+    changes = {
+        "same_shuffled": (order, 0),
+        "same_twice": (np.tile(np.arange(len(table)), 2), 0),
+        "same_other_seed": (np.arange(len(table)), 1),
+        "same_less_1%": (order[len(table) // 100 + 1 :], 0),
+    }
+    same = {}
+    for name, (rows, seed) in changes.items():
+        other = gpuclust.AutoKPrototypes(random_state=seed).fit(table.iloc[rows]).labels_
+        same[name] = float(
+            other.max() == labels.max() and adjusted_rand_score(labels[rows], other) >= SAME_ARI
+        )
+    return same
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -98,6 +139,6 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument("--first-seed", type=int, default=FIRST_UNSEEN_SEED)
     parser.add_argument("--peers", nargs="*", choices=PEERS, default=list(PEERS), help="give none to skip")
     parser.add_argument("--peer-seeds", type=int, help=f"of which peers run on (default: {PEER_SEEDS})")
-    parser.add_argument("--data-dir", help="a folder of UCI files (default: GPUCLUST_DATA, else download)")
+    parser.add_argument("--data-dir", help="holds the folders classic, real and uci (default: GPUCLUST_DATA)")
     parser.add_argument("--csv", type=Path, help="also write every run to this file")
     return parser

@@ -170,6 +170,50 @@ def zero_inflated(seed: int) -> Case:
     return _frame(np.c_[centres + noise, amounts], codes), truth
 
 
+def rare_outside(seed: int, n: int = 2_000_000, between: bool = False) -> Case:
+    """Two to five groups, and one more with 0.01% of the rows, 10 to 25 sd beyond the outermost."""
+    rng = np.random.default_rng(seed)
+    k, width = int(rng.integers(2, 6)), int(rng.integers(2, 7))
+    centres = _centres(rng, k, width, 20 if between else 8)
+    if between:
+        gaps = np.linalg.norm(centres[:, None] - centres, axis=-1) + 1e9 * np.eye(k)
+        rare = centres[list(divmod(gaps.argmin(), k))].mean(axis=0)
+    else:
+        outward = centres - centres.mean(axis=0)
+        outermost = np.linalg.norm(outward, axis=1).argmax()
+        rare = centres[outermost] + rng.uniform(10, 25) * outward[outermost] / np.linalg.norm(
+            outward[outermost]
+        )
+    truth = rng.integers(0, k, n)
+    truth[rng.choice(n, n // 10_000, replace=False)] = k
+    numbers = np.vstack([centres, rare])[truth] + rng.normal(size=(n, width))
+    return _frame(numbers, _categories(rng, truth, k + 1, int(rng.integers(0, 4)), 0.8)), truth
+
+
+def rare_between(seed: int, n: int = 2_000_000) -> Case:
+    """The same, but half way between two groups that are 20 sd apart."""
+    return rare_outside(seed, n, between=True)
+
+
+def groups_150(seed: int, k: int = 150) -> Case:
+    """Clear groups of about 40, 100 or 200 rows, the closest two 8 sd apart."""
+    rng = np.random.default_rng(seed)
+    width, truth = int(rng.choice([2, 3, 5, 10])), rng.integers(0, k, k * int(rng.choice([40, 100, 200])))
+    side = int(np.ceil((2 * k) ** (1 / width)))
+    places = np.column_stack(np.unravel_index(rng.choice(side**width, k, replace=False), (side,) * width))
+    turn = np.linalg.qr(rng.normal(size=(width, width)))[0]
+    numbers = (10 * places + rng.uniform(-1, 1, places.shape))[truth] @ turn + rng.normal(
+        size=(len(truth), width)
+    )
+    return _frame(numbers, _categories(rng, truth, k, int(rng.choice([0, 3])), 0.9)), truth
+
+
+def groups_500(seed: int) -> Case:
+    return groups_150(seed, 500)
+
+
+RARE: dict[str, Family] = {family.__name__: family for family in (rare_outside, rare_between)}
+MANY: dict[str, Family] = {family.__name__: family for family in (groups_150, groups_500)}
 HARDER: dict[str, Family] = {
     family.__name__: family
     for family in (skewed, heavy_tailed, correlated, uneven, noise_columns, missing_cells)

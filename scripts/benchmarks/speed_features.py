@@ -10,7 +10,7 @@ import pandas as pd
 from sklearn import metrics as their_metrics
 
 from gpuclust import AutoKPrototypes, KModes, KPrototypes, datasets, load, metrics, read_table
-from gpuclust.core.choosing.search import CRITERIA
+from gpuclust.core.choosing.criteria import CRITERIA
 from gpuclust.files.writing import write_table
 from gpuclust.report.html import write_report
 from scripts.benchmarks import speed_peers as peers

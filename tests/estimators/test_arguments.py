@@ -84,12 +84,12 @@ def test_gamma_and_column_weights_decide_which_column_rules():
         assert adjusted_rand_score(expected, KPrototypes(2, **arguments).fit(table).labels_) == 1
 
 
-def test_learned_weights_are_shown_by_column():
+def test_weights_are_shown_by_column_and_none_is_learned():
     X, _ = datasets.make_mixed_blobs(800, 3, 2, 3, random_state=0)
     X.insert(1, "noise", np.random.default_rng(0).normal(size=800))
-    weights = AutoKPrototypes(ignore=-1).fit(X).column_weights_
+    weights = AutoKPrototypes(ignore=-1, column_weights={X.columns[0]: 2}).fit(X).column_weights_
     assert list(weights.index) == list(X.columns)
-    assert weights.iloc[-1] == 0 < weights["noise"] < 0.1 < weights.iloc[0]
+    assert weights.tolist() == [2, 1, 1, 1, 1, 0]
 
 
 def test_more_starts_find_a_lower_cost():

@@ -98,7 +98,7 @@ def test_weights_equal_repeated_rows(dissimilarity, seed):
     assert weighted.inertia_ == pytest.approx(plain.inertia_, rel=1e-5)
 
 
-@pytest.mark.parametrize("dissimilarity", [name for name, kind in DISSIMILARITIES.items() if not kind.shaped])
+@pytest.mark.parametrize("dissimilarity", DISSIMILARITIES)
 @pytest.mark.parametrize("removal", ["merge", "sbae"])
 @settings(quick, max_examples=4)
 @given(seed=seeds)

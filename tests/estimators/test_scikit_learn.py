@@ -28,7 +28,8 @@ KMODES_FAILURES = {"check_clustering": "its blobs are continuous, so as categori
 
 def every_check():
     for estimator in ESTIMATORS:
-        failures = EXPECTED_FAILURES | (KMODES_FAILURES if isinstance(estimator, KModes) else {})
+        failures = {} if isinstance(estimator, AutoKPrototypes) else EXPECTED_FAILURES
+        failures = failures | (KMODES_FAILURES if isinstance(estimator, KModes) else {})
         for instance, check in estimator_checks_generator(estimator):
             name = getattr(check, "func", check).__name__
             if name == "check_array_api_input":  # skips itself unless SciPy was imported in array API mode

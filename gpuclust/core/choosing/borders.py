@@ -1,114 +1,81 @@
-"""Whether clusters are parted by gaps: few rows near their borders, many at their cores.
+"""Whether clusters stand apart: each lowers the cost, and few rows are in doubt between them."""
 
-A row's position is 0 at its own prototype and 1/2 on the border with its second nearest. In a slice
-of a continuum the rows are as dense at the border as anywhere. In a distinct group they thin out.
-"""
-
-from dataclasses import dataclass
-from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from gpuclust.backends.arrays import Array
-from gpuclust.core.statistics import Statistics, ratio
+from gpuclust.backends.contract import tiles
+from gpuclust.core.likelihood import Likelihood
+from gpuclust.core.sampling import Sample
+from gpuclust.core.statistics import Statistics
 
-BINS = 60  # of positions from -1 to 1/2
-BIN_WIDTH = 0.025
-BORDER_BINS = np.array([4, 6, 8, 12, 16])  # the windows tried, since gaps and groups come in all widths
-CORE_BINS = np.array([2, 4, 8, 16])
-USUAL_BORDER, USUAL_CORE = 1, 2
-
-GAP_DENSITY = 0.5  # a border is a gap if it is at most this dense, relative to the core
-GAP_EVIDENCE = 4.0  # a log likelihood ratio
-VERDICT_EVIDENCE = 10.0  # of all borders together
-SMALL_GROUP_EVIDENCE = 15.0  # more, over its rows: among many rows, a few odd ones agree by chance
+FEWEST_ROWS = 5  # of a group
+LEAST_SAVING = 0.12  # nats for each of its rows: halving an even spread saves a little too
+MOST_CROWDING = 0.22
+CLEAR_CROWDING = 0.12
+SIZE_POWER = 0.6  # the tail of a large group is easily taken for a small one, so that needs an emptier border
 
 
-@dataclass(frozen=True)
-class Borders:
-    """How each of k clusters, k >= 2, meets the others.
+class Borders(NamedTuple):
+    """How each cluster meets the others.
 
     Attributes
     ----------
-    neighbour : the cluster that most of its border rows face.
-    histogram : (k, `BINS`), its rows by position.
+    neighbour : the cluster that it shares most doubtful rows with.
+    crowding : the rows in doubt between it and the others, as a share of its own.
+    gain : the nats that it saves by not being part of its neighbour, beyond what chance would save.
     """
 
     clusters: Statistics
-    neighbour: NDArray[np.intp]
-    histogram: NDArray[np.intp]
-
-    @classmethod
-    def of(cls, clusters: Statistics, own: Array, second: Array, positions: Array) -> "Borders":
-        """From each row's two nearest clusters and its position. One past the border is mirrored back."""
-        k = clusters.k
-        nearness = np.exp(8 * positions.clip(-1, 0.5))
-        facing = np.bincount(own * k + second, nearness, k * k).reshape(k, k) - np.eye(k)
-        bins = np.floor((1.5 - np.abs(0.5 - positions)) / BIN_WIDTH).clip(max=BINS - 1)
-        cells = (own * BINS + bins)[bins >= 0].astype(np.intp)
-        return cls(clusters, facing.argmax(axis=1), np.bincount(cells, minlength=k * BINS).reshape(k, BINS))
-
-    @cached_property
-    def crowding(self) -> Array:
-        """The density at each cluster's border over that at its core."""
-        border, core = _densities(self.histogram)
-        return (border[:, USUAL_BORDER] + 0.01) / (core[:, USUAL_BORDER, USUAL_CORE] + 0.01)
-
-    @cached_property
-    def evidence(self) -> Array:
-        """For each cluster, the log likelihood ratio of a gap all round it."""
-        return _gap_evidence(self.histogram)
-
-    @cached_property
-    def isolated(self) -> Array:
-        """Which clusters have a gap all round them, beyond chance."""
-        return self.evidence > GAP_EVIDENCE + SMALL_GROUP_EVIDENCE / self.clusters.weights
+    neighbour: Array
+    crowding: Array
+    gain: Array
 
     @property
-    def distinct(self) -> bool:
-        """Whether the typical row is in a cluster that a gap parts from its neighbour.
+    def needless(self) -> Array:
+        return (self.gain < 0) | (self.clusters.weights < fewest_rows(self.clusters.weights.sum()))
 
-        It takes both sides: the core of a skewed mass thins out towards its tail, but not the reverse.
-        """
-        crowding, sizes = np.minimum(self.crowding, 1), self.clusters.weights
-        typical = np.average(np.maximum(crowding, crowding[self.neighbour]), weights=sizes)
-        evidence = _gap_evidence(self.histogram.sum(axis=0, keepdims=True))[0]
-        return bool(evidence > VERDICT_EVIDENCE and (typical < GAP_DENSITY or self.isolated.all()))
+    @property
+    def separate(self) -> bool:
+        """A mass is joined only until its borders are just thin enough. Groups' are far thinner."""
+        return self.clusters.k > 1 and bool(
+            np.average(self.crowding, weights=self.clusters.weights) < CLEAR_CROWDING / 2
+        )
 
-    def merge_crowded(self) -> Statistics:
-        """Of the clusters that are not isolated, the most crowded third join their neighbours, in pairs."""
-        values, kept = self.clusters.values.copy(), np.ones(self.clusters.k, bool)
-        order = np.argsort(-self.crowding, kind="stable")
-        order = order[~self.isolated[order]]
-        touched: set[int] = set()
-        for cluster in order[: 1 + len(order) // 3]:
-            pair = {cluster, self.neighbour[cluster]}
-            if touched.isdisjoint(pair):
-                values[self.neighbour[cluster]] += values[cluster]
-                kept[cluster] = False
-                touched |= pair
-        return Statistics(values[kept], self.clusters.columns)
+    @property
+    def clear(self) -> Array:
+        return ~self.needless & (self.crowding < CLEAR_CROWDING)
 
 
-def _densities(histogram: Array) -> tuple[Array, Array]:
-    """Rows a bin in each border window (k, borders) and the fullest core before it (k, borders, cores)."""
-    reached = np.cumsum(np.hstack([np.zeros((len(histogram), 1)), histogram]), axis=1)
-    border = (reached[:, -1:] - reached[:, BINS - BORDER_BINS]) / BORDER_BINS
-    cores = []
-    for size in CORE_BINS:
-        fullest = np.maximum.accumulate(reached[:, size:] - reached[:, :-size], axis=1)
-        cores.append(fullest[:, BINS - BORDER_BINS - size] / size)
-    return border, np.stack(cores, axis=2)
+def fewest_rows(n_rows: float) -> float:
+    return min(FEWEST_ROWS, max(3, n_rows // 6))
 
 
-def _gap_evidence(histogram: Array) -> Array:
-    """The highest log likelihood ratio, over all windows, of a thin border against an even density."""
-    border, core = _densities(histogram)
-    border, widths = border[:, :, None], BORDER_BINS[:, None]
-    even = (border * widths + core * CORE_BINS) / (widths + CORE_BINS)
-    evidence = sum(
-        density * width * np.log(np.maximum(ratio(np, density, even), 1e-9))
-        for density, width in ((border, widths), (core, CORE_BINS))
+def borders(sample: Sample, likelihood: Likelihood, clusters: Statistics) -> Borders:
+    backend, xp, k, sizes = sample.backend, sample.backend.xp, clusters.k, clusters.weights
+    if k == 1:
+        return Borders(clusters, np.zeros(1, int), np.zeros(1), np.full(1, -np.inf))
+    costs, doubt = likelihood.costs(clusters), xp.zeros(k * k)
+    flattery = xp.asarray(likelihood.n_parameters / sizes)  # a cluster fits its own rows too well, by so much
+    for tile in tiles(len(sample.rows), k):
+        nats = backend.costs(sample.rows[tile], costs)
+        own, row = nats.argmin(axis=1), xp.arange(len(nats))
+        lowest, nats[row, own] = nats[row, own], np.inf
+        margin = (nats[row, second := nats.argmin(axis=1)] - lowest).astype(np.float64)
+        margin = xp.maximum(margin - flattery[own], 0.0)
+        # The chance that a row belongs to its second cluster. Where there is none, that still points the way.
+        chance = 1 / (1 + xp.exp(xp.minimum(margin, 50))) + 1e-9 / (1 + margin)
+        doubt += xp.bincount(own * k + second, chance * sample.weights[tile], k * k)
+    doubt = backend.download(doubt).reshape(k, k)
+    doubt = (doubt + doubt.T).astype(np.float32) - np.eye(k)
+    neighbour = doubt.argmax(axis=1)
+    joined = Statistics(clusters.values + clusters.values[neighbour], clusters.columns)
+    apart, together = backend.download((costs.entropies, likelihood.entropies(joined, clusters)))
+    thinness = (apart / sizes)[:, None] - apart / sizes  # the log of a ratio of densities
+    crowding = (doubt.clip(0) * np.exp(SIZE_POWER * thinness.clip(0, 50))).sum(axis=1) / sizes
+    free = likelihood.n_parameters
+    by_chance = (free / 2 + np.sqrt(2 * free)) + (
+        np.log(sizes.sum()) + LEAST_SAVING * np.minimum(sizes, sizes[neighbour])
     )
-    return np.where(border < GAP_DENSITY * core, evidence, 0).max(axis=(1, 2))
+    return Borders(clusters, neighbour, crowding, together - (apart + apart[neighbour]) - by_chance)

@@ -9,7 +9,8 @@ FEW_ROWS = 60
 # What settled k: the default rule's two parts, a limit, or a criterion that the user named.
 _GROUNDS = {
     "auto": "more would add much less",
-    "gaps": "no further split finds a gap",
+    "groups": "no further split finds a gap",
+    "k": "that many were asked for",
     "k_min": "k_min allows no fewer",
     "k_max": "k_max allows no more",
     "cum": "that number has the highest category utility",

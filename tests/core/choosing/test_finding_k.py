@@ -108,3 +108,30 @@ def test_thirty_rows_are_enough():
 def test_the_chance_gaps_in_many_heavy_tails_are_no_groups():
     tails = (np.random.default_rng(seed).lognormal(size=(1000, 100)) for seed in range(20))
     assert np.mean([fit(table).n_clusters_ == 1 for table in tails]) >= 0.95
+
+
+@pytest.mark.parametrize("family", tables.RARE.values())
+def test_a_group_that_the_sample_misses_is_found_among_all_rows(family):
+    table, truth = family(2000, n=300_000)
+    model, rare = fit(table), truth == truth.max()
+    assert model.n_clusters_ == truth.max() + 1
+    np.testing.assert_array_equal(model.labels_ == truth.max(), rare)
+
+
+def test_the_tails_of_a_large_table_are_no_rare_groups():
+    rng, n = np.random.default_rng(0), 300_000
+    assert fit(np.c_[rng.standard_t(3, n), rng.lognormal(size=n), rng.exponential(size=n)]).n_clusters_ == 1
+
+
+def test_many_groups_need_no_k_max():
+    table, truth = tables.groups_150(2000)
+    model = fit(table)
+    assert model.n_clusters_ == pytest.approx(150, rel=0.05)
+    assert adjusted_rand_score(truth, model.labels_) > 0.95
+
+
+def test_groups_that_are_not_bell_shaped_stay_whole():
+    rng, truth = np.random.default_rng(0), np.repeat(range(3), 1000)
+    bars = rng.random((3000, 2)) * np.array([[8, 1], [1, 6], [3, 3]])[truth]
+    model = fit(bars + np.array([[0, 0], [0, 2.5], [4, 4]])[truth])
+    assert adjusted_rand_score(truth, model.labels_) > 0.99

@@ -25,7 +25,7 @@ def test_the_ceiling_widens_only_when_needed(six):
     assert AutoKPrototypes().fit(six).path_.index.max() == 32
     model = AutoKPrototypes().fit(make_mixed_blobs(3000, 40)[0])
     assert model.n_clusters_ == 40
-    assert model.path_.index.max() > 40
+    assert model.path_.index.tolist() == list(range(1, 41))
 
 
 def test_a_users_ceiling_is_reported_when_hit(six):
@@ -61,7 +61,7 @@ def test_the_published_method_keeps_its_k_but_gets_a_verdict(noise):
     assert model.n_clusters_ == model.path_["cum"].idxmax() > 1
 
 
-def test_category_utility_ignores_the_learned_weights():
+def test_category_utility_has_its_published_meaning():
     table = tables.noise_columns(0)[0]
     model = AutoKPrototypes(scale="zscore").fit(table)
     expected = metrics.category_utility(table, model.labels_)
@@ -75,11 +75,12 @@ def test_the_runner_up_is_another_level_nearby(six):
 
 def test_more_starts_lower_the_inertia():
     table = tables.one_gaussian(0, 400)[0]
-    one, many = (AutoKPrototypes(n_init=n, criterion="bic", k_max=30) for n in (1, 6))
-    assert many.fit(table).path_["inertia"].sum() < one.fit(table).path_["inertia"].sum()
+    one, many = (AutoKPrototypes(n_init=n, criterion="bic", k_max=30, init="random") for n in (1, 6))
+    one, many = (model.set_params(dissimilarity="frequency").fit(table) for model in (one, many))
+    assert many.path_["inertia"].sum() < one.path_["inertia"].sum()
 
 
-def test_a_users_column_weight_beats_the_learned_one(six):
+def test_a_users_column_weight_makes_a_column_count_more(six):
     table = six.assign(coin=np.random.default_rng(0).choice(["heads", "tails"], len(six)))
     assert adjusted_rand_score(table["coin"], AutoKPrototypes().fit(table).labels_) < 0.01
     labels = AutoKPrototypes(column_weights={"coin": 100}).fit(table).labels_
@@ -144,3 +145,27 @@ def test_groups_spread_thinly_over_many_columns_are_noticed():
     assert model.n_clusters_ == 2
     assert adjusted_rand_score(side, model.labels_) > 0.6
     assert AutoKPrototypes().fit(noise).verdict_ == "none"
+
+
+@pytest.mark.parametrize("n", [900, 12_000])
+@pytest.mark.parametrize("dissimilarity", ["likelihood", "frequency"])
+def test_the_same_rows_give_the_same_answer_in_any_order_and_listed_twice(n, dissimilarity):
+    table = tables.one_gaussian(1, n)[0].iloc[:, :4].assign(kind=lambda rows: rows["x0"] > rows["x1"])
+    first = AutoKPrototypes(dissimilarity=dissimilarity).fit(table)
+    assert first.verdict_ != "none"
+    for rows in (np.random.default_rng(0).permutation(n), np.repeat(np.arange(n), 2)):
+        other = AutoKPrototypes(dissimilarity=dissimilarity).fit(table.iloc[rows])
+        np.testing.assert_array_equal(other.labels_, first.labels_[rows])
+
+
+def test_the_seed_changes_nothing_in_a_table_that_needs_no_sample():
+    table = tables.one_gaussian(2, 1500)[0]
+    first, second = (AutoKPrototypes(random_state=seed).fit(table) for seed in (0, 1))
+    np.testing.assert_array_equal(first.labels_, second.labels_)
+
+
+@pytest.mark.parametrize("dissimilarity", ["frequency", "huang", "liang"])
+def test_other_dissimilarities_run_in_the_same_search(six, dissimilarity):
+    model = AutoKPrototypes(dissimilarity=dissimilarity).fit(six)
+    assert (model.n_clusters_, model.verdict_) == (6, "distinct")
+    assert model.path_.index.tolist() == list(range(1, 33))

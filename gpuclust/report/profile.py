@@ -59,8 +59,9 @@ class Profile:
         The answer and its neighbours: what each has "explained", its "gain" over the one before, the
         cluster of that one which it "splits", the two it goes "into", what they "differ in", and the share
         of rows "reshuffled" among other clusters. Empty if k was given.
-    decisive, clipping : str or None
-        A sentence if one or two columns decide the clusters, and if rows were clipped.
+    decisive, clipping, missing_codes : str or None
+        A sentence if one or two columns decide the clusters, if rows were clipped, and if values such as
+        -999 were read as missing.
     n_rows, clipped_rows : int
         Of the fit. A row is clipped if one of its numbers was.
     rows_read : int
@@ -199,8 +200,7 @@ class Profile:
         return f"Clipped extreme values in {rows} ({text.joined(names)})." if clipped else None
 
     @property
-    def _codes(self) -> str | None:
-        """The values that stand for missing, in the columns where such codes were found."""
+    def missing_codes(self) -> str | None:
         coded = [each for each in self.model.schema.used if FOR_MISSING in each.reason]
         formats = [each.format or (each.levels and each.levels.format) for each in coded]
         codes = list(dict.fromkeys(str(code) for each in formats if each for code in each.missing_values))
@@ -301,7 +301,7 @@ class Profile:
 
     @property
     def notes(self) -> list[str]:
-        return [note for note in (self.decisive, self.clipping, self._codes, self.unlabelled) if note]
+        return [note for note in (self.decisive, self.clipping, self.missing_codes, self.unlabelled) if note]
 
     @property
     def unlabelled(self) -> str | None:

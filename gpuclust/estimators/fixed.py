@@ -1,6 +1,6 @@
 """The estimators that are told k."""
 
-from dataclasses import KW_ONLY, dataclass, replace
+from dataclasses import KW_ONLY, dataclass
 
 from gpuclust.backends.arrays import Rows
 from gpuclust.backends.partitions import Partitions
@@ -35,9 +35,6 @@ class FixedK(Clusterer):
         encoded, sample, measure, init, seed, _ = problem
         effort = fixed_k.Effort(init, self.n_init, self.max_iter, seed)
         solution = fixed_k.cluster(encoded.table, sample, measure, int(self.n_clusters), effort)
-        if measure.dissimilarity.shaped and (solution.prototypes.values != solution.clusters.values).any():
-            inertia = measure.on_host().inertia(solution.prototypes, solution.clusters)
-            solution = replace(solution, inertia=float(inertia))
         return problem.model(measure, solution)
 
     def _cautions(self) -> list[str]:

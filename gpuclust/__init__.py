@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from gpuclust.estimators.public import AutoKPrototypes, KModes, KPrototypes, load
     from gpuclust.files.reading import read_table
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "AutoKPrototypes",
     "KModes",

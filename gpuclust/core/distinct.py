@@ -66,7 +66,8 @@ class Pool:
         return replace(self.as_sample(rows, unit), whole=whole)
 
     def as_sample(self, rows: Rows, unit: float) -> Sample:
-        weights = (rows.weights / unit).astype(np.float32).astype(np.float64)  # the same on every backend
+        weights: Array = rows.weights
+        weights = (weights / unit).astype(np.float32).astype(np.float64)  # the same on every backend
         layout = replace(self.layout, total_weight=float(weights.sum()))
         rows = self.backend.hold(replace(rows, weights=None if (weights == 1).all() else weights))
         return Sample(self.backend, layout, rows, False, self.layout.total_weight / layout.total_weight)
@@ -83,7 +84,7 @@ def distinct(backend: Backend, parts: list[Rows]) -> Rows:
     return replace(backend.take(rows, xp.flatnonzero(is_first)[kept]), weights=weights[kept])
 
 
-def costliest_rows(table: Partitions, costs: Costs, count: int) -> tuple[Rows | None, float]:
+def costliest_rows(table: Partitions, costs: Any, count: int) -> tuple[Rows | None, float]:
     """Up to `count` rows of the whole table that cost more than all others, and what those cost at most."""
     backend, xp = table.backend, table.backend.xp
     tops = backend.upload(table.map(_costliest, costs, count + 1))
@@ -114,14 +115,15 @@ def _draw(xp: Any, weights: Array, keys: Array, count: int, seed: int) -> Array:
 
 def _observation_weight(xp: Any, rows: Rows, mean_weight: float) -> float:
     """A join that repeats rows, or a survey's weights, make no pattern more certain. Counts do."""
+    weights: Array = rows.weights
     cells = xp.sort(xp.concatenate([rows.numbers[:1000].T, rows.codes[:1000].T], dtype=np.float32), axis=1)
     possible = float(xp.log(1.0 + (cells[:, 1:] > cells[:, :-1]).sum(axis=1)).sum())
     if len(rows) > 1000 or possible > math.log(CHANCE_COPIES * len(rows)):
-        return _typical_weight(xp, rows.weights)
-    if (rows.weights % 1).any():
+        return _typical_weight(xp, weights)
+    if (weights % 1).any():
         return mean_weight
-    least = float(rows.weights.min())
-    return least if len(rows) > CHANCE_COPIES and not (rows.weights % least).any() else 1.0
+    least = float(weights.min())
+    return least if len(rows) > CHANCE_COPIES and not (weights % least).any() else 1.0
 
 
 def _typical_weight(xp: Any, weights: Array) -> float:

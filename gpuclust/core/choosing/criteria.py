@@ -28,7 +28,7 @@ def sharpness(entropies: dict[int, float], likelihood: Likelihood) -> dict[int, 
     ks, n = np.array(sorted(entropies)), likelihood.layout.total_weight
     nats = (np.array([entropies[k] for k in ks]) + ks * likelihood.n_parameters * math.log(n) / 4) / n
     gains = (nats[:, None] - nats) / (np.log(ks / ks[:, None]) + np.eye(len(ks)))
-    fewer, least = ks[:, None] < ks, LEAST_GAIN * max(1, np.count_nonzero(likelihood.weights))
+    fewer, least = ks[:, None] < ks, LEAST_GAIN * (np.count_nonzero(likelihood.weights) or 1)
     ratios = gains.min(axis=0, initial=np.inf, where=fewer) / gains.max(axis=1, initial=least, where=fewer)
     return {
         int(k): float(np.float32(ratio)) if k > 1 else math.nan for k, ratio in zip(ks, ratios, strict=True)

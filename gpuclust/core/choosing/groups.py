@@ -39,7 +39,7 @@ def join(sample: Sample, likelihood: Likelihood, pieces: Statistics, n_kept: int
     while True:
         progress.pulse()
         pieces = settle(sample, likelihood, pieces)
-        n_kept = np.count_nonzero(pieces.weights[:n_kept])
+        n_kept = int(np.count_nonzero(pieces.weights[:n_kept]))
         found = borders(sample, likelihood, pieces := pieces[pieces.weights > 0])
         free, sizes = np.arange(pieces.k) >= max(n_kept, pieces.k == 1), pieces.weights
         going, worth = free & found.needless, found.gain / np.minimum(sizes, sizes[found.neighbour])
@@ -99,7 +99,7 @@ def count_nearby(pool: Pool, likelihood: Likelihood) -> int:
     centre = Statistics.of_rows(backend.download(pool.rows[:1]), plain.columns.host)
     distances = backend.nearest(pool.rows, likelihood.euclidean().costs(centre))[1]
     near = backend.take(pool.rows, xp.flatnonzero(distances <= xp.partition(distances, count)[count]))
-    found = regroup(pool.as_sample(near, float(near.weights.mean())), likelihood, ZOOM)
+    found = regroup(pool.as_sample(near, float(xp.mean(near.weights))), likelihood, ZOOM)
     return found.clusters.k * len(pool.rows) // len(near) if found.clusters.k >= 3 else 0
 
 

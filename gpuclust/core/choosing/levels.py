@@ -55,7 +55,8 @@ class Stage(NamedTuple):
     def merges(self, groups: Statistics) -> Levels:
         """A level for the groups, and one after each merge of two. Many clusters are merged unrefined."""
         table, _, measure, settings = self
-        start, levels, asked = groups.on(measure.columns.host), {}, max(settings.k_max or 0, settings.k_min)
+        levels: Levels = {}
+        start, asked = groups.on(measure.columns.host), max(settings.k_max or 0, settings.k_min)
         storable = min(MOST_PIECES // 8, math.isqrt(MAX_PROTOTYPE_CELLS // measure.columns.layout.width))
         while True:
             solution = None

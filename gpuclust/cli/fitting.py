@@ -9,6 +9,7 @@ __lazy_modules__ = [
     "gpuclust.estimators.auto",
     "gpuclust.estimators.base",
     "gpuclust.estimators.fixed",
+    "gpuclust.estimators.loading",
     "gpuclust.data",
     "gpuclust.files.batches",
     "gpuclust.files.formats",
@@ -23,6 +24,7 @@ __lazy_modules__ = [
     "sklearn.metrics",
 ]
 
+from dataclasses import replace
 from json import dumps
 from pathlib import Path
 from typing import Annotated, Any
@@ -40,10 +42,12 @@ from gpuclust.cli.terminal import say
 from gpuclust.core.dissimilarities import DISSIMILARITIES
 from gpuclust.data import batches_of
 from gpuclust.datasets import make_customers
+from gpuclust.errors import InputError
 from gpuclust.estimators import checks
 from gpuclust.estimators.auto import PlainAuto
 from gpuclust.estimators.base import Clusterer
 from gpuclust.estimators.fixed import PlainModes, PlainPrototypes
+from gpuclust.estimators.loading import load_plain
 from gpuclust.files.batches import Origin
 from gpuclust.files.formats import extension_of
 from gpuclust.model.fitted import Model
@@ -63,6 +67,8 @@ def cluster(
 ) -> None:
     """Find the clusters in a table, describe them and label the rows."""
     check_paths(outputs, file)
+    if method.start is not None:  # only a model may take the place of the model
+        check_paths(replace(outputs, model=None), method.start)
     with opened(file, reading, outputs.quiet, columns) as table:
         _cluster(table, columns, method, outputs)
 
@@ -112,8 +118,12 @@ def demo(
 def _cluster(table: Input, columns: flags.Columns, method: flags.Method, outputs: flags.Outputs) -> Clusterer:
     """Fit, write the files, and print the result."""
     check_fits(table, outputs)
-    model = _estimator(method, column_arguments(columns, table.columns, outputs.quiet), not outputs.quiet)
-    model.fit(X := batches_of(table.X, table.weights))
+    X = batches_of(table.X, table.weights)
+    if method.start is None:
+        arguments = column_arguments(columns, table.columns, outputs.quiet)
+        model = _estimator(method, arguments, not outputs.quiet).fit(X)
+    else:
+        model = _earlier(method.start, method, columns, not outputs.quiet).refit(X)
 
     summarise, workbook = not (outputs.json or outputs.quiet), extension_of(outputs.output or "") == ".xlsx"
     if summarise or workbook or outputs.report is not None:
@@ -143,13 +153,24 @@ def _estimator(method: flags.Method, arguments: dict[str, Any], progress: bool) 
     asked = {name: getattr(method, name) for name in ("k_min", "k_max", "criterion", "dissimilarity")}
     arguments = arguments | {name: value for name, value in asked.items() if value is not None}
     arguments |= {"backend": method.backend, "random_state": method.seed, "progress": progress}
-    if method.preset:
-        return PlainAuto.liang2012(**arguments | ({"k_min": method.k, "k_max": method.k} if method.k else {}))
-    if method.k is None:
-        return PlainAuto(**arguments)
-    name = checks.one_of("dissimilarity", method.dissimilarity or "frequency", DISSIMILARITIES)
+    if method.preset or method.k is None or method.dissimilarity is None:
+        if method.k is not None:  # the search's own level
+            arguments["k_min"] = arguments["k_max"] = checks.cluster_count("n_clusters", method.k)
+        return (PlainAuto.liang2012 if method.preset else PlainAuto)(**arguments)
+    name = checks.one_of("dissimilarity", method.dissimilarity, DISSIMILARITIES)
     kind = PlainPrototypes if DISSIMILARITIES[name].mixed else PlainModes
     return kind(method.k, auto_ignore=True, **arguments)  # --k must not change which columns are used
+
+
+def _earlier(path: str, method: flags.Method, columns: flags.Columns, progress: bool) -> Clusterer:
+    free = ("start", "stability", "seed", "backend", "row_weight")
+    given = [name for name, value in (vars(method) | vars(columns)).items() if value and name not in free]
+    if given:
+        flag = f"--{given[0].replace('_', '-')}"
+        raise InputError(f"--from keeps the model's columns, method and k; leave out {flag}.")
+    model = load_plain(path)
+    model.backend, model.progress = method.backend, progress
+    return model
 
 
 def _result(model: Clusterer, table: Input) -> dict[str, Any]:

@@ -54,9 +54,12 @@ class Outputs:
 class Method:
     """How the clusters are found."""
 
-    k: Annotated[int | None, flag("N", "Make this many clusters; no search.", "--k", "-k", min=1)] = None
+    k: Annotated[int | None, flag("N", "Make this many clusters.", "--k", "-k", min=1)] = None
     k_min: Annotated[int | None, flag("N", "The fewest clusters to consider.", min=1)] = None
     k_max: Annotated[int | None, flag("N", "The most clusters to consider.", min=1)] = None
+    start: Annotated[
+        str | None, flag("MODEL", "Update this saved model, keeping its numbering and names.", "--from")
+    ] = None
     preset: Annotated[str | None, flag("NAME", "liang2012: the method as published.")] = None
     dissimilarity: Annotated[
         str | None,

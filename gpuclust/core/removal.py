@@ -43,7 +43,7 @@ def merge_gaps(clusters: Statistics, measure: Measure) -> Array:
     dense = xp.ascontiguousarray(points[:, complete])
     products = xp.einsum("il,jl->ij", dense, dense)  # not BLAS, whose rounding depends on its threads
     distances = products.diagonal()[:, None] + products.diagonal() - 2 * products
-    gaps = distances * (weights[:, None] * weights) / (weights[:, None] + weights)
+    gaps = ratio(xp, distances * (weights[:, None] * weights), weights[:, None] + weights)
     if not complete.all():
         points, present = points[:, ~complete], present[:, ~complete]
         for tile in tiles(clusters.k, points.size, xp):

@@ -39,9 +39,10 @@ class Question(NamedTuple):
 def find_questions(batches: Batches, schema: Schema, options: ColumnOptions) -> list[Question]:
     """Going by a sample. It refuses what is no outcome, so call it before the long work."""
     names = [schema.names[position] for position in options.outcomes(schema.names)]
-    return [
-        _question(batches.preview_batch().table.on_host(), name, options) for name in dict.fromkeys(names)
-    ]
+    if not names:
+        return []
+    table = batches.preview_batch().table.on_host()  # that of a refit may not have its outcomes yet
+    return [_question(table, name, options) for name in dict.fromkeys(names) if name in table.positions]
 
 
 def _question(table: Table, name: Hashable, options: ColumnOptions) -> Question:

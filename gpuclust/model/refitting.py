@@ -8,13 +8,13 @@ from gpuclust import progress
 from gpuclust.backends.arrays import Array
 from gpuclust.backends.partitions import Partitions
 from gpuclust.core import tasks
+from gpuclust.core.choosing.levels import TOLERANCE
 from gpuclust.core.lloyd import Solution, refine
 from gpuclust.core.measure import Measure
 from gpuclust.core.statistics import Columns, Statistics, ratio
 from gpuclust.core.sweep import Level
 from gpuclust.model.fitted import Model
 
-TOLERANCE = 1e-4  # as for the answer of a search
 NO_NEWS = 0.002  # a change in a share, or in a mean in standard deviations
 
 
@@ -56,7 +56,7 @@ def _carry_on(
 ) -> Solution:
     """A cluster that gets no rows stays put. Started afresh, it would bear a name that is not its own."""
     if filled.all():
-        return refine(table, measure, start, max_iter, TOLERANCE)
+        return refine(table, measure, start, max_iter, TOLERANCE / 10)  # as for the answer of a search
     living = start[filled]
     solution = _carry_on(table, measure, living, _assigned(table, measure, living).weights > 0, max_iter)
     values = start.values * (solution.prototypes.weights.sum() / living.weights.sum())
@@ -66,7 +66,8 @@ def _carry_on(
 
 
 def _assigned(table: Partitions, measure: Measure, prototypes: Statistics) -> Statistics:
-    return Statistics.of_tally(table.assign(measure.costs(prototypes)).tally, measure.columns.host)
+    tally = table.assign(measure.costs(prototypes)).tally
+    return Statistics.of_tally(tally, measure.columns).on_host()
 
 
 def _alike(new: Statistics, old: Statistics) -> bool:

@@ -68,11 +68,14 @@ def test_labels_are_the_same_however_the_table_was_saved(gpuclust, customers, na
 @pytest.mark.parametrize(
     ("flags", "estimator"),
     [
-        ("--k 3 --seed 5 --scale zscore", KPrototypes(3, random_state=5, scale="zscore")),
-        ("--k 6 --scale none --missing complete", KPrototypes(6, scale=None, missing="complete")),
+        ("--k 3 --seed 5 --scale zscore", AutoKPrototypes(k_min=3, k_max=3, random_state=5, scale="zscore")),
+        (
+            "--k 6 --dissimilarity frequency --scale none --missing complete",
+            KPrototypes(6, scale=None, missing="complete"),
+        ),
         ("--k 5 --dissimilarity huang", KPrototypes(5, dissimilarity="huang")),
         ("--k 3 --dissimilarity ng", KModes(3, dissimilarity="ng", auto_ignore=True)),
-        ("--k 5 --column-weight region=9", KPrototypes(5, column_weights={"region": 9})),
+        ("--k 5 --column-weight region=9", AutoKPrototypes(k_min=5, k_max=5, column_weights={"region": 9})),
         ("--k-min 5 --k-max 9 --criterion bic", AutoKPrototypes(k_min=5, k_max=9, criterion="bic")),
         ("--preset liang2012 --ignore customer_id", AutoKPrototypes.liang2012(ignore="customer_id")),
     ],
@@ -98,7 +101,7 @@ def test_the_users_kinds_win(gpuclust, customers, command):
 def test_a_row_weight_column_weighs_rows_and_is_not_clustered_on(gpuclust, customers):
     weights = np.resize([0.5, 1.0, 40.25], len(customers))
     customers.assign(w=weights).to_csv("customers.csv", index=False, sep=";", decimal=",")
-    result = gpuclust("cluster customers.csv --k 6 --row-weight w --json").result
+    result = gpuclust("cluster customers.csv --k 6 --dissimilarity frequency --row-weight w --json").result
     assert result["columns"]["w"] == "ignored"
     assert result["inertia"] == pytest.approx(KPrototypes(6).fit(customers, sample_weight=weights).inertia_)
 

@@ -55,6 +55,7 @@ def test_a_fit_is_that_of_the_category_and_speaks_of_the_columns_given(backend_n
     centres = model.cluster_centers_
     assert list(centres) == list(dummies)
     assert (centres.filter(like="plan_").sum(axis=1) == 1).all()
+    assert (model.column_weights_ == 1).all()
     assert model.columns_.loc["plan_M", "reason"] == "one-hot: 3 columns count as the one category 'plan'"
     assert set(model.profile(dummies).categories.query("column == 'plan'")["level"]) <= {"A", "M", "Z"}
     model.save(tmp_path / "model")

@@ -40,7 +40,7 @@ def test_the_typical_row_is_a_real_complete_row_of_its_cluster(customers):
     assert model.predict(rows).tolist() == [0, 1, 2, 3]
     assert rows[profile.typical.columns].to_numpy().tolist() == profile.typical.to_numpy().tolist()
     costs = pd.Series(model.transform(X).min(axis=1), X.index)
-    assert (costs[rows.index] < costs.quantile(0.1)).all()
+    assert (costs.groupby(model.labels_).rank(pct=True)[rows.index] < 0.1).all()
 
 
 @pytest.mark.parametrize("convert", [pd.DataFrame, pa.Table.from_pandas])

@@ -17,7 +17,7 @@ from gpuclust.table.detection import detect_format
 from gpuclust.table.fitting import SAMPLE_ROWS, plan_columns
 from gpuclust.table.formats import Conventions, Format
 from gpuclust.table.frames import Table
-from gpuclust.table.options import ColumnOptions
+from gpuclust.table.options import ColumnOptions, Declaration
 from gpuclust.table.schema import Schema
 from gpuclust.table.values import Cells, Floats, spell_all, to_host
 
@@ -34,6 +34,7 @@ class Question(NamedTuple):
     format: Format | None = None
     origin: float = 0.0
     yes: str | None = None  # what 1 is called, if the numbers seen so far are all 0 or 1
+    blanks: frozenset[str] = frozenset()  # the user's own words for a missing level
 
 
 def find_questions(batches: Batches, schema: Schema, options: ColumnOptions) -> list[Question]:
@@ -49,19 +50,30 @@ def _question(table: Table, name: Hashable, options: ColumnOptions) -> Question:
     cells = table[table.positions[name]]
     if table.n_rows > SAMPLE_ROWS:
         cells = cells.take(sample_positions(table.n_rows, SAMPLE_ROWS, 0))
-    options = ColumnOptions(decimal=options.decimal, date_format=options.date_format)
-    format = detect_format(cells, options, Conventions(separator=table.separator)).format
+    codes = options.declarations(table.names)[table.positions[name]].missing_values
+    options = ColumnOptions(decimal=options.decimal, date_format=options.date_format, missing_values=codes)
+    format = detect_format(
+        cells, options, Conventions(separator=table.separator), Declaration(missing_values=codes)
+    ).format
     if format.form not in ("number", "duration") or getattr(cells, "categories", None):
         _check_levels(name, {word.casefold() for word in spell_all(cells.labels.values)})
-        return Question(name)
-    numbers = format.numbers(cells, name, None)
-    values = numbers.values[numbers.present()]
-    if ((values == 0) | (values == 1)).all():
+        return Question(name, blanks=frozenset(word.casefold() for word in spell_all(codes)))
+    if not _is_binary(values := _present(format, cells, name)):  # it may hold codes such as -999
+        alone = Table([cells].__getitem__, (len(cells), 1), [name], separator=table.separator)
+        format = plan_columns(alone, len(cells), options).guesses[0].format or format
+        values = _present(format, cells, name)
+    if _is_binary(values):
         return Question(name, format, yes="True" if values.dtype == np.bool_ else "1")
-    (guess,) = plan_columns(
-        Table([cells].__getitem__, (len(cells), 1), [name], separator=table.separator), len(cells), options
-    ).guesses
-    return Question(name, guess.format or format, float(np.sort(values)[len(values) // 2]))
+    return Question(name, format, float(np.sort(values)[len(values) // 2]))
+
+
+def _present(format: Format, cells: Cells, name: Hashable) -> NDArray[Any]:
+    numbers = format.numbers(cells, name)
+    return np.asarray(numbers.values[numbers.present()])
+
+
+def _is_binary(values: NDArray[Any]) -> bool:
+    return bool(((values == 0) | (values == 1)).all())
 
 
 def with_outcomes(model: Model, batches: Batches, questions: Sequence[Question], labels: Any) -> Model:
@@ -130,7 +142,7 @@ def _sums(
 
 def _add(question: Question, totals: dict[str, Floats], more: Iterable[tuple[str, Floats]]) -> None:
     """Spellings that differ in case are one level, under the first of them."""
-    spellings = {word.casefold(): word for word in totals} | dict.fromkeys(_BLANK, "")
+    spellings = {word.casefold(): word for word in totals} | dict.fromkeys(_BLANK | question.blanks, "")
     for word, sums in more:
         if sums[0].any() or not word:
             word = spellings.setdefault(word.casefold(), word)
@@ -148,7 +160,7 @@ def _check_levels(name: Hashable, words: set[str]) -> None:
 
 
 def _outcomes(question: Question, public: dict[str, Floats], numbering: NDArray[Any]) -> list[Outcome]:
-    name, format, origin, yes = question
+    name, format, origin, yes, _ = question
     totals = {word: sums[:, numbering] for word, sums in public.items()}
     blank = totals.pop("")
     if format is not None:

@@ -296,7 +296,10 @@ class Profile:
     def weighted(self) -> bool:
         """Whether sizes are sums of row weights."""
         return not np.isclose(
-            self.model.clusters.weights.sum(), self.n_rows, rtol=1e-9, atol=self.model.k / 2
+            self.model.clusters.weights.sum(),
+            self.n_rows - self.model.blank_rows,
+            rtol=1e-9,
+            atol=self.model.k / 2,
         )
 
     @property

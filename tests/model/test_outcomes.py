@@ -131,3 +131,15 @@ def test_outcomes_are_saved(table, tmp_path):
 def test_what_is_no_outcome_is_refused(table, outcome, message):
     with pytest.raises(InputError, match=f"outcome .*{message}"):
         fit(table, outcome)
+
+
+@pytest.mark.parametrize(
+    ("yes", "no", "code", "declared"),
+    [(1, 0, -999, None), (1, 0, 7, 7), ("yes", "no", "Unknown", {"churned": "Unknown"})],
+)
+def test_a_code_for_missing_is_left_out_of_a_rate(table, yes, no, code, declared):
+    known = table.index % 9 > 0
+    coded = table.assign(churned=np.where(known, np.where(table["churned"] == "yes", yes, no), code))
+    model = KPrototypes(4, outcome="churned", ignore="revenue", missing_values=declared).fit(coded)
+    assert model.outcomes_["level"].tolist() == [str(yes)] * 4
+    assert model.outcomes_["overall"][0] == pytest.approx((table["churned"][known] == "yes").mean())

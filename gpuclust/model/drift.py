@@ -81,20 +81,16 @@ def ticked_level(feature: Column) -> int | None:
     )
 
 
-def size_change(old: NDArray[Any], new: NDArray[Any], n_features: int) -> tuple[float, str | None]:
-    """The PSI of the clusters' sizes, and a sentence if they have changed."""
+def size_warnings(old: NDArray[Any], new: NDArray[Any], n_features: int) -> list[str]:
+    """A sentence if the clusters' shares of the rows have changed."""
     n_old, n_new = float(old.sum()), float(new.sum())
     before, after = ratio(np, old, n_old), ratio(np, new, n_new)
-    terms, chance = _compare(before, after, n_old, n_new, np.zeros(len(old), np.intp))
-    if (
-        terms.sum() < LARGE_PSI
-        or min(n_old, n_new) < LEAST_ROWS
-        or chance[0] >= FALSE_ALARMS / (n_features + 1)
-    ):
-        return float(terms.sum()), None
+    terms, (chance,) = _compare(before, after, n_old, n_new, np.zeros(len(old), np.intp))
+    if terms.sum() < LARGE_PSI or min(n_old, n_new) < LEAST_ROWS or chance >= FALSE_ALARMS / (n_features + 1):
+        return []
     most = int(np.abs(after - before).argmax())
     moved = f"{np.abs(after - before).sum() / 2:.0%} of the rows have shifted between clusters"
-    return float(terms.sum()), f"at least {moved}; cluster {most} went {_from_to(before[most], after[most])}"
+    return [f"at least {moved}; cluster {most} went {_from_to(before[most], after[most])}"]
 
 
 def _shares(histograms: Histograms, owners: NDArray[np.intp], schema: Schema) -> Floats:

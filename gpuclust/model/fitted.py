@@ -22,7 +22,7 @@ from gpuclust.core.sampling import Sample
 from gpuclust.core.stability import cluster_stability
 from gpuclust.core.statistics import Statistics
 from gpuclust.errors import InputError
-from gpuclust.model.drift import drift_warnings, size_change
+from gpuclust.model.drift import drift_warnings, size_warnings
 from gpuclust.model.outcomes import Outcome, outcome_table
 from gpuclust.table.encoding import Notes
 from gpuclust.table.histograms import Histograms
@@ -141,10 +141,9 @@ class Model:
         """What a user should hear of new rows. `sizes` are those that the clusters have among them."""
         lines = notes.warnings() + drift_warnings(self.schema, self.baseline, notes)
         fitted = self.clusters.weights
-        if sizes is not None and not (fitted % 1).any() and fitted.sum() == self.n_rows - self.blank_rows:
-            lines += filter(
-                None, [size_change(fitted, sizes, len(self.schema.features))[1]]
-            )  # rows had no weights
+        unweighted = not (fitted % 1).any() and fitted.sum() == self.n_rows - self.blank_rows
+        if sizes is not None and unweighted:
+            lines += size_warnings(fitted, sizes, len(self.schema.features))
         return lines
 
     def outcome_table(self) -> pd.DataFrame:

@@ -17,7 +17,7 @@ from gpuclust.backends.arrays import Rows
 from gpuclust.data import batches_of
 from gpuclust.data.batches import Batch
 from gpuclust.errors import Argument, InputError
-from gpuclust.model.drift import Drift, measure_drift, size_change
+from gpuclust.model.drift import Drift, measure_drift, size_warnings
 from gpuclust.model.fitted import Model
 from gpuclust.report import text
 from gpuclust.report.profile import Profile
@@ -173,8 +173,8 @@ class Comparison:
         for name, change in self._drift.changes.items():
             levels = self._new_levels.get(name)
             lines.append(f"{name!r} has drifted: {change}{f' ({listed(levels)})' if levels else ''}")
-        _, moved = size_change(self._old.sizes[1:], self._new.sizes[1:], len(self._drift.psi))
-        return [text.printable(line) for line in (*lines, moved) if line]
+        lines += size_warnings(self._old.sizes[1:], self._new.sizes[1:], len(self._drift.psi))
+        return list(map(text.printable, lines))
 
     def summary(self, warnings: bool = True) -> str:
         """The whole comparison on about one screen."""

@@ -6,6 +6,8 @@ A message that names an argument keeps it as an `Argument`, so that the command 
 from collections.abc import Callable, Hashable
 from typing import NamedTuple, Self
 
+THE_MODEL = "the model"  # a part of a message for which an estimator puts its own name
+
 
 class Argument(NamedTuple):
     """A keyword argument in a message: ``k_max``, or with a value ``k_max=3``."""

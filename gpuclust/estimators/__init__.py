@@ -1,5 +1,5 @@
 """The estimators: they check arguments, call core, and keep the model.
 
-`base`, `auto` and `fixed` do the work without scikit-learn, whose import is slower than a small fit. The
-command line uses those plain classes, and `public` adds scikit-learn's conventions to them.
+The plain classes in `auto` and `fixed` do the work without scikit-learn, whose import is slower than a small
+fit. The command line uses those, and `public` adds scikit-learn's conventions to them.
 """

@@ -16,7 +16,8 @@ from gpuclust.core.seeding import STARTS
 from gpuclust.core.sweep import REMOVALS, Settings
 from gpuclust.errors import Argument, InputError, Message
 from gpuclust.estimators import checks
-from gpuclust.estimators.base import Clusterer, Problem, from_model
+from gpuclust.estimators.applying import from_model
+from gpuclust.estimators.base import Clusterer, Problem
 from gpuclust.estimators.docstrings import documented
 from gpuclust.estimators.fixed import FixedK, PlainModes, PlainPrototypes
 from gpuclust.model.fitted import Model

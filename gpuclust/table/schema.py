@@ -10,7 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from gpuclust.backends.arrays import Layout
-from gpuclust.errors import InputError
+from gpuclust.errors import THE_MODEL, InputError
 from gpuclust.table.columns import Column
 from gpuclust.table.encoding import Counts, Encoded, Notes, Ready, encode_table
 from gpuclust.table.frames import Table, as_table, check_weights
@@ -121,8 +121,9 @@ class Schema:
                     return {column.name: position for position, column in enumerate(columns)}
             if not table.named:
                 raise InputError(
-                    f"X has {len(table.names)} features, but the model is expecting "
-                    f"{len(self.columns)} features as input"
+                    f"X has {len(table.names)} features, but ",
+                    THE_MODEL,
+                    f" is expecting {len(self.columns)} features as input",
                 )
         positions = table.positions
         if any(column.name not in positions for column in self.used):  # a file turns 2024 into "2024"

@@ -39,3 +39,15 @@ def test_columns_that_are_typed_otherwise_today_are_read_as_they_were(name, tmp_
     assert_predicts(model, rows, expected, name)
     model.save(tmp_path / "again")
     assert_predicts(load(tmp_path / "again"), rows, expected, name)
+
+
+@pytest.mark.filterwarnings("ignore::gpuclust.errors.GpuclustWarning")
+@pytest.mark.parametrize("name", ["auto", "refitted"])
+def test_files_of_format_2_keep_their_labels_names_and_outcomes(name):
+    folder = FORMAT_1.with_name("format_2")
+    model = load(folder / f"{name}.gpuclust")
+    assert_predicts(
+        model, pd.read_parquet(folder / "rows.parquet"), pd.read_csv(folder / "expected.csv"), name
+    )
+    assert model.cluster_names_[0] == "Loyal"
+    assert set(model.outcomes_["outcome"]) == {"left"}

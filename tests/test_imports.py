@@ -19,7 +19,7 @@ CONTRACT = {
 MAY_IMPORT = {
     "backends": set(),
     "core": CONTRACT,
-    "table": {"files", "backends.numpy.scaling", *CONTRACT},
+    "table": {"files", "backends.numpy.scaling", "backends.cupy.levels", "backends.cupy.matrices", *CONTRACT},
     "files": set(),
     "datasets": set(),
     "data": {"backends", "core", "table", "files"},

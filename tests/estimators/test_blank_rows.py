@@ -112,7 +112,7 @@ def test_a_file_gets_an_empty_cell(table, suffix, batches, tmp_path, capsys):
     read = {
         "csv": pd.read_csv,
         "parquet": pd.read_parquet,
-        "xlsx": partial(pd.read_excel, engine="calamine"),
+        "xlsx": partial(pd.read_excel, engine="openpyxl"),
     }[suffix]
     np.testing.assert_array_equal(read(output)["cluster"].isna(), BLANK)
     assert "get no cluster: 4" in capsys.readouterr().err

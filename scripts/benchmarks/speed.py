@@ -43,6 +43,8 @@ GROUPS = {
     "after": speed_features.after_a_fit,
     "segments-small": partial(speed_segments.segments, rows=2000),
     "segments-large": partial(speed_segments.segments, rows=1_000_000),
+    "refit-small": partial(speed_segments.refitting, rows=2000),
+    "refit-large": partial(speed_segments.refitting, rows=1_000_000),
     "files": speed_features.files,
     "csv": speed_files.reading_csv,
     "workbook": speed_files.writing_workbooks,

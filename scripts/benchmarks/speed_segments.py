@@ -11,6 +11,7 @@ from itertools import pairwise
 
 import numpy as np
 import pandas as pd
+from sklearn.cluster import KMeans
 
 from gpuclust import AutoKPrototypes, datasets
 from gpuclust.data import batches_of
@@ -81,6 +82,34 @@ def segments(setup: Setup, rows: int) -> Iterator[Line]:
         lambda: drift_warnings(schema, model.baseline, replace(notes, histograms=count())),
         partial(_drift, old.head(2000), new),
     )
+
+
+def refitting(setup: Setup, rows: int) -> Iterator[Line]:
+    """Beside pandas' encoding and scikit-learn's k-means from the earlier centres."""
+    old, new = datasets.make_customer_months(setup.rows(rows))
+    fitted = AutoKPrototypes(use=NUMBERS + CATEGORIES).fit(old)
+    k, start = fitted.n_clusters_ + 1, _encoded(old, old).groupby(fitted.labels_).mean()
+    level = _encoded(old, old).groupby(fitted.at(k).predict(old)).mean()
+    for work, ours, table, centres in (
+        ("`refit`", lambda: copy.copy(fitted).refit(new), new, start),
+        ("`at(k, X)`", lambda: fitted.at(k, old), old, level),
+    ):
+        theirs = partial(_k_means, table, old, centres)
+        yield Line(f"{work}, {len(table):,} rows", timed(ours), "pandas, KMeans", timed(theirs), 1)
+
+
+def _encoded(table: pd.DataFrame, fitted: pd.DataFrame) -> pd.DataFrame:
+    numbers, some = (
+        each[NUMBERS].astype({"joined": "int64"}).astype(float) for each in (table, fitted[:5000])
+    )
+    return (
+        ((numbers - some.mean()) / some.std()).fillna(0).join(pd.get_dummies(table[CATEGORIES], dtype=float))
+    )
+
+
+def _k_means(table: pd.DataFrame, fitted: pd.DataFrame, centres: pd.DataFrame) -> object:
+    columns = _encoded(table, fitted).reindex(columns=centres.columns, fill_value=0)
+    return KMeans(len(centres), init=centres.to_numpy(), n_init=1).fit(columns.to_numpy())
 
 
 def _outcome(values: pd.Series, labels: np.ndarray) -> pd.DataFrame:

@@ -110,7 +110,7 @@ def compare(
     fitted.progress = not quiet
     with opened(old, reading, quiet) as before, opened(new, reading, quiet) as after:
         comparison = fitted.compare(before.X, after.X, id)
-    if output:
+    if output and comparison.movers is not None:
         write_table(output, [comparison.movers])
         say(f"Wrote {len(comparison.movers):,} who moved to {output}", quiet=quiet or output == "-")
     for line in comparison.warnings:

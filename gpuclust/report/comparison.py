@@ -270,7 +270,7 @@ def compare_tables(fitted: Any, old: Any, new: Any, id: Hashable | None = None) 
         sample = Rows.join([replace(each, weights=None) for each in samples])
         ordered = np.sort(np.ascontiguousarray(sample.numbers.T), axis=1)
         sides.append(
-            _Side(np.sum(sizes, axis=0), np.sum(gaps, axis=0), sample, sum(new_levels, Counter()), ordered)
+            _Side(np.sum(sizes, 0, np.int64), np.sum(gaps, 0), sample, sum(new_levels, Counter()), ordered)
         )
         followed.append((ids, labels))
     return Comparison(model, id, sides[0], sides[1], None if id is None else _match(id, model.k, *followed))

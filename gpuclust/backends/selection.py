@@ -42,8 +42,8 @@ class Work(NamedTuple):
 
     @classmethod
     def of_search(cls, k_max: int) -> Self:
-        """The sweep is mostly on a sample; a few of its levels see all rows."""
-        return cls(4 * LEVEL_PASSES, k_max / 2)
+        """All rows are read to draw the sample and to refine the answer, whose fewer clusters have shapes."""
+        return cls(5 + LEVEL_PASSES, k_max)
 
     @classmethod
     def of_exact_sweep(cls, k_max: int, n_rows: int) -> Self:

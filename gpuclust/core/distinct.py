@@ -44,7 +44,7 @@ class Pool:
         """
         backend, xp, stands_for = table.backend, table.backend.xp, None
         if table.n_rows > POOL_ROWS:
-            weights = sum(backend.upload(table.map(_bucket_weights, table.layout)))
+            weights = sum(map(backend.upload, table.map(_bucket_weights, table.layout)))
             count = max(FEWEST_BUCKETS, min(POOL_ROWS, POOL_ROWS * BUCKETS // table.n_rows))
             stands_for = _draw(xp, weights, xp.arange(BUCKETS), count, derive_seed(seed, "buckets"))
             stands_for = None if ((stands_for > 0) == (weights > 0)).all() else stands_for
@@ -151,7 +151,7 @@ def _buckets(xp: Any, rows: Rows) -> Array:
         buckets[tile] = _fingerprints(xp, rows[tile]) // np.uint64(2**64 // BUCKETS)
 
     width = rows.numbers.shape[1] + rows.codes.shape[1]
-    fill_tiles(xp, fill, tiles(len(rows), 8 * width if xp is np else width // 16))
+    fill_tiles(xp, fill, tiles(len(rows), 8 * width if xp is np else width, xp))
     return buckets
 
 
@@ -159,7 +159,7 @@ def _bucket_weights(part: Partition, layout: Layout) -> Array:
     """In whole numbers, so that the order of the sums leaves no trace."""
     xp, rows = part.backend.xp, part.rows
     buckets, weights, scale = _buckets(xp, rows), xp.zeros(BUCKETS), layout.units[layout.WEIGHT] / 2**10
-    for tile in tiles(len(rows), 1):
+    for tile in tiles(len(rows), 1, xp):
         counted = None if rows.weights is None else xp.ceil(rows.weights[tile] * scale)
         weights += xp.bincount(buckets[tile], counted, BUCKETS)
     return weights

@@ -25,16 +25,17 @@ def columns_are_related(sample: Sample, measure: Measure) -> bool:
     numbers = xp.where(xp.isnan(places), bins, places.clip(0, bins - 1)).astype(np.int32)
     cells = xp.concatenate([numbers, rows.codes.astype(np.int32) % (bins + 1)], axis=1)[:, xp.asarray(used)]
     one_hot = (cells[:, :, None] == xp.arange(bins + 1)).reshape(len(rows), -1).astype(np.float32)
-    observed = (one_hot.T @ (one_hot * sample.weights.astype(np.float32)[:, None])).astype(np.float64)
+    observed = one_hot.T @ (one_hot * sample.weights.astype(np.float32)[:, None])
+    observed = sample.backend.download(observed).astype(np.float64)  # its size is the bins', not the rows'
     expected = observed.diagonal()[:, None] * observed.diagonal() / n
-    pearson = ratio(xp, (observed - expected) ** 2, expected)
-    deviance = 2 * observed * xp.log(xp.where(observed > 0, ratio(xp, observed, expected), 1.0))
+    pearson = ratio(np, (observed - expected) ** 2, expected)
+    deviance = 2 * observed * np.log(np.where(observed > 0, ratio(np, observed, expected), 1.0))
     # Each statistic overstates in sparse tables, but not in the same ones.
-    statistic = xp.minimum(
+    statistic = np.minimum(
         *(terms.reshape(c, -1, c, bins + 1).sum(axis=(1, 3)) for terms in (pearson, deviance))
     )
     filled = (observed.diagonal() > 0).reshape(c, -1).sum(axis=1)
-    freedom, pairs = (filled[:, None] - 1) * (filled - 1), xp.asarray(np.tri(c, k=-1))
+    freedom, pairs = (filled[:, None] - 1) * (filled - 1), np.tri(c, k=-1)
     statistic, freedom = statistic.clip(0) * pairs, freedom * pairs
     rate, score = float(np.clip(1 / n, FALSE_ALARMS, 0.15)) / 2, NormalDist().inv_cdf
     clearest, combined = (

@@ -66,12 +66,13 @@ def test_the_order_of_threads_changes_no_label(loop):
 
 @pytest.mark.parametrize("estimator", [AutoKPrototypes(k_max=9), KPrototypes(8, n_init=1)], ids=["auto", "8"])
 def test_rows_go_up_once_and_labels_come_down_once(device, estimator):
-    n_rows, row_bytes, other_bytes = 200_000, 32, 4_000_000  # the samples, and each level's prototypes
+    n_rows, row_bytes, level_bytes, sample_bytes = 200_000, 32, 2**16, 1_000_000
     estimator.set_params(backend="cupy", **KINDS).fit(adult_shaped(np, n_rows))
-    assert 0 <= counts().uploaded_bytes - n_rows * row_bytes < other_bytes
-    sizes = sorted(device.read_backs)
-    assert sizes[-1] == 4 * n_rows > sizes[-2]
-    assert sum(sizes[:-1]) < other_bytes
+    up, down = ([size for size in way if size > level_bytes] for way in (device.uploads, device.read_backs))
+    assert 0 <= sum(up) - n_rows * row_bytes < sample_bytes
+    down.remove(4 * n_rows)
+    assert 4 * n_rows not in down
+    assert sum(down) < sample_bytes
 
 
 @pytest.mark.parametrize("name", ["frequency", "liang"])

@@ -12,6 +12,13 @@ from tests.backends.test_contract import random_case
 from tests.simulator import simulated_gpu
 
 SHAPE = (20_003, 6, (5, 9), 4)  # with weights, a row is 34 bytes
+IN_PROPORTION = {  # to a device of a few megabytes
+    "sampling.SAMPLE_ROWS": 1000,
+    "distinct.POOL_ROWS": 512,
+    "distinct.BUCKETS": 1024,
+    "distinct.FEWEST_BUCKETS": 8,
+    "fixed_k.MOST_SAMPLE_CELLS": 10_000,
+}
 
 
 @pytest.mark.parametrize(
@@ -48,7 +55,8 @@ def test_a_streamed_pass_equals_a_resident_one(cuda, monkeypatch, on_device):
     "estimator", [AutoKPrototypes(**KINDS), KPrototypes(8, n_init=1, **KINDS)], ids=["auto", "8"]
 )
 def test_a_table_larger_than_the_device_gets_the_same_labels(monkeypatch, estimator, weighted):
-    monkeypatch.setattr("gpuclust.core.sampling.SAMPLE_ROWS", 1000)  # in proportion to the device
+    for name, size in IN_PROPORTION.items():
+        monkeypatch.setattr(f"gpuclust.core.{name}", size)
     table = adult_shaped(np, 100_000)
     weights = np.arange(len(table)) % 4 if weighted else None
     labels = estimator.set_params(backend="numpy").fit(table, sample_weight=weights).labels_

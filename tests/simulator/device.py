@@ -13,7 +13,7 @@ class Counts(NamedTuple):
     read_backs: int  # the copies to the host
     uploaded_bytes: int
     read_bytes: int
-    compiled: int  # kernels loaded, each of which a first run on a machine has to compile
+    compiled: int  # different kernels run, each of which a first run on a machine has to compile
 
     def __sub__(self, other):
         return Counts(*map(operator.sub, self, other))
@@ -47,6 +47,7 @@ class Device:
 
     def __post_init__(self):
         self.used = [0] * self.n_devices
+        self.functions = set()
         self.process = None  # the one that first used it: a fork of that cannot
 
     @property

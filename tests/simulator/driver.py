@@ -241,7 +241,6 @@ class Driver:
         from tests.simulator.ptx import Kernel
 
         self._kernels[function := next(_handles)] = Kernel(self._modules[module], name)
-        device.compiled.append(name)
         return function
 
     def launchKernel(self, function, *configuration):
@@ -250,6 +249,9 @@ class Driver:
         runtime.streamSynchronize(stream)
         kernel = self._kernels[function]
         device.launches.append(kernel.name)
+        if function not in device.functions:  # CuPy keeps its kernels from one device to the next
+            device.functions.add(function)
+            device.compiled.append(kernel.name)
         kernel(shape[:3], shape[3:], shared_bytes, arguments, device.seed)
 
 

@@ -118,7 +118,8 @@ def _observation_weight(xp: Any, rows: Rows, mean_weight: float) -> float:
     weights: Array = rows.weights
     cells = xp.sort(xp.concatenate([rows.numbers[:1000].T, rows.codes[:1000].T], dtype=np.float32), axis=1)
     possible = float(xp.log(1.0 + (cells[:, 1:] > cells[:, :-1]).sum(axis=1)).sum())
-    if len(rows) > 1000 or possible > math.log(CHANCE_COPIES * len(rows)):
+    # A few rows that repeat may be the clusters themselves.
+    if len(rows) > 1000 or (len(rows) > CHANCE_COPIES and possible > math.log(CHANCE_COPIES * len(rows))):
         return _typical_weight(xp, weights)
     if (weights % 1).any():
         return mean_weight

@@ -7,7 +7,6 @@ from sklearn.exceptions import NotFittedError
 from sklearn.metrics import adjusted_rand_score
 
 from gpuclust import AutoKPrototypes, KModes, KPrototypes, load
-from gpuclust.cli import run
 from gpuclust.data import Batches
 from gpuclust.datasets import make_customers
 from gpuclust.errors import GpuclustWarning, InputError
@@ -15,6 +14,12 @@ from gpuclust.report import write_report
 
 CUSTOMERS = make_customers(600, random_state=0)[0]
 MEASURES = pytest.mark.parametrize("dissimilarity", ["frequency", "likelihood"])
+
+
+def run(arguments):
+    from gpuclust import cli  # here, as a GPU machine collects this file without the command's libraries
+
+    return cli.run(arguments)
 
 
 def groups(sizes, shift=0.0, seed=0):

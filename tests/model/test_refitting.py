@@ -6,11 +6,11 @@ import pytest
 from sklearn.exceptions import NotFittedError
 from sklearn.metrics import adjusted_rand_score
 
+import gpuclust.report
 from gpuclust import AutoKPrototypes, KModes, KPrototypes, load
 from gpuclust.data import Batches
 from gpuclust.datasets import make_customers
 from gpuclust.errors import GpuclustWarning, InputError
-from gpuclust.report import write_report
 
 CUSTOMERS = make_customers(600, random_state=0)[0]
 MEASURES = pytest.mark.parametrize("dissimilarity", ["frequency", "likelihood"])
@@ -83,7 +83,7 @@ def test_a_cluster_without_rows_keeps_its_place(dissimilarity, tmp_path):
     with pytest.warns(GpuclustWarning, match="Cluster 1 has no rows"):
         np.testing.assert_array_equal(model.refit(new).labels_, group)
     assert model.profile(new).clusters["size"].tolist() == [100, 0, 200]
-    write_report(tmp_path / "report.html", model, X=new)
+    gpuclust.report.write_report(tmp_path / "report.html", model, X=new)
     with pytest.warns(GpuclustWarning):
         np.testing.assert_array_equal(model.predict(old), old_group)
 

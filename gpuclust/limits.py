@@ -6,4 +6,3 @@ MAX_CLUSTERS = 10_000
 MAX_PROTOTYPE_CELLS = 100_000_000  # clusters x (numeric columns + levels)
 MAX_ENTROPY_ROWS = 500_000  # exact entropy visits every pair of rows
 MAX_MODEL_BYTES = 4 * 2**30  # unpacked
-WILD = 2.0**50  # no encoded number is larger, so that float32 can add up the squares of any row

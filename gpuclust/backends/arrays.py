@@ -13,6 +13,7 @@ type Array = Any  # a NumPy or a CuPy array
 
 # Totals stay below 2**61, which leaves room in an int64 for rounding and for a row's move.
 FIXED_POINT_BITS = 61
+WILD = 2.0**50  # no encoded number is larger, so that float32 can add up the squares of any row
 
 
 @dataclass(frozen=True)

@@ -4,11 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from gpuclust.backends.arrays import code_dtype
+from gpuclust.backends.arrays import WILD, code_dtype
 from gpuclust.core.likelihood import Likelihood
 from gpuclust.core.scoring import Candid
 from gpuclust.data import Encoding
-from gpuclust.limits import WILD
 from gpuclust.model.fitted import Model
 from gpuclust.table.columns import Column
 

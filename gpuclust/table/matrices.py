@@ -14,9 +14,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpuclust.backends.arrays import Array
+from gpuclust.backends.arrays import WILD, Array
 from gpuclust.backends.cupy import matrices as on_device
-from gpuclust.limits import WILD
 from gpuclust.table.frames import Table, array_module
 from gpuclust.table.values import Floats, Numbers
 from gpuclust.threads import map_in_threads

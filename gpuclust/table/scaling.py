@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from gpuclust.backends.arrays import WILD
 from gpuclust.errors import InputError
-from gpuclust.limits import WILD
 from gpuclust.table.distributions import Distributions
 from gpuclust.table.matrices import TILE_CELLS, Summary, compress
 from gpuclust.table.options import ColumnOptions
@@ -130,6 +130,8 @@ def fit_scalers(
             if scale == "robust"
             else _plain_scales(found, summary, scale)
         )
+        if options.order_free and scale == "robust":  # its weights were added up batch by batch
+            fitted[:2] = _rounded(fitted[:2], fitted[1])
         constant = ~(width > 0)
         for line in np.flatnonzero(constant | (fitted[1] == 0)).tolist():  # the sample has one value at most
             fitted[:, line] = 0.0, 1.0 if constant[line] else width[line], -WILD, WILD
@@ -265,11 +267,15 @@ def _plain_scales(found: Distributions, summary: Summary, scale: str | None) -> 
     """Lines of the mean's distance from the median, of the spread, and of limits that are never reached."""
     mean, unit = summary.total / summary.weight, found.frame[2]
     sd = np.sqrt(summary.squares / summary.weight - mean * mean) * unit
-    # Rounding off the last bits of these sums makes them the same however the rows were split.
-    step = np.ldexp(1.0, np.frexp(sd)[1] - 30)
-    spread = {"zscore": np.rint(sd / step) * step, "minmax": summary.high - summary.low, None: 1.0}[scale]
+    spread = {"zscore": _rounded(sd, sd), "minmax": summary.high - summary.low, None: 1.0}[scale]
     spread, limit = np.where((sd > 0) & (sd < np.inf), spread, np.inf), np.full(len(found), WILD)
-    return np.array([np.rint(mean * unit / step) * step, spread, -limit, limit])
+    return np.array([_rounded(mean * unit, sd), spread, -limit, limit])
+
+
+def _rounded(values: Floats, sd: Floats) -> Floats:
+    """Without the last bits of their sums, which makes them the same however the rows were split."""
+    step = np.ldexp(1.0, np.frexp(sd)[1] - 30)
+    return np.asarray(np.rint(values / step) * step)
 
 
 def _least_group(total: Any) -> Any:

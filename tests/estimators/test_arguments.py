@@ -17,7 +17,7 @@ LINE = pd.DataFrame({"x": [0.0, 1, 2, 10, 11]})
         (KPrototypes(0), "n_clusters must be a whole number of at least 1, not 0"),
         (KPrototypes(2.5), "not 2.5"),
         (KPrototypes(10**6), "limit of 10,000 clusters"),
-        (KPrototypes(2, dissimilarity="grd"), "'frequency', 'liang', 'huang', not 'grd'"),
+        (KPrototypes(2, dissimilarity="grd"), "'frequency', 'likelihood', 'liang', 'huang', not 'grd'"),
         (KModes(2, dissimilarity="huang"), "'matching', 'grd', 'ng', 'cao', not 'huang'"),
         (KPrototypes(2, gamma=-1), "gamma must be a positive number"),
         (KPrototypes(2, init="best"), "init must be one of"),

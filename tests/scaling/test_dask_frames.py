@@ -14,10 +14,10 @@ from distributed import wait
 
 import gpuclust
 from gpuclust import AutoKPrototypes, KModes, KPrototypes, metrics
-from gpuclust.backends import dask as dask_backend
 from gpuclust.core import entropy
 from gpuclust.core.sampling import SAMPLE_ROWS
 from gpuclust.data import batches_of
+from gpuclust.data import cluster as on_cluster
 from gpuclust.data.batches import PREVIEW_ROWS
 from gpuclust.data.cluster import ClusterPartitions
 from gpuclust.data.dask import DaskBatches
@@ -206,7 +206,7 @@ def test_a_fit_takes_few_rounds_and_a_pass_moves_only_totals(client, monkeypatch
     monkeypatch.setattr(client, "gather", watched_gather)
     monkeypatch.setattr(DaskBatches, "run", lambda *arguments: reads.append(1) or run(*arguments))
     monkeypatch.setattr(ClusterPartitions, "assign", watched_assign)
-    monkeypatch.setattr(dask_backend, "FAN_IN", 2)
+    monkeypatch.setattr(on_cluster, "FAN_IN", 2)
     model = AutoKPrototypes().fit(as_dask(table_of(LARGE), SPLITS["16"]))
     assert model.inertia_ == in_memory("default").inertia_
     assert len(reads) == 3
@@ -215,7 +215,8 @@ def test_a_fit_takes_few_rounds_and_a_pass_moves_only_totals(client, monkeypatch
     for sent, received in passes:
         assert sent < 4000
         assert len(received) <= 2
-        assert len(pickle.dumps(received)) < 4000
+        assert len(pickle.dumps(received)) < sum(totals.tally.nbytes for totals in received) + 500
+        assert all(len(totals.tally) == model.n_clusters_ for totals in received)
 
 
 def test_workers_let_go_of_the_rows_after_a_fit(client):
@@ -230,7 +231,7 @@ def test_a_task_takes_one_thread(client):
     client.run(lambda: os.environ.update(GPUCLUST_THREADS="8"))
     try:
         assert client.submit(thread_count, pure=False).result() == 8
-        assert client.submit(dask_backend.Call(thread_count), pure=False).result() == 1
+        assert client.submit(on_cluster.Call(thread_count), pure=False).result() == 1
     finally:
         client.run(lambda: os.environ.pop("GPUCLUST_THREADS"))
 
@@ -247,7 +248,7 @@ def test_the_workers_choose_the_backend(client):
 
 
 def test_block_sums_are_spread_over_the_workers_exactly(client, monkeypatch):
-    monkeypatch.setattr(dask_backend, "PAIRS_A_TASK", 20_000)
+    monkeypatch.setattr(on_cluster, "PAIRS_A_TASK", 20_000)
     table, labels = table_of(SMALL), in_memory("prototypes").labels_
     frame = as_dask(table, SPLITS["16"])
     pd.testing.assert_frame_equal(metrics.sbae(frame, labels), metrics.sbae(table, labels), rtol=1e-6)

@@ -7,7 +7,6 @@ import numpy as np
 import pytest
 
 from gpuclust import AutoKPrototypes, KPrototypes
-from gpuclust.data import batches
 from gpuclust.data.batches import Batches
 from gpuclust.data.partitions import held_bytes
 from gpuclust.errors import InputError
@@ -58,8 +57,10 @@ def test_a_budget_that_is_no_number_is_refused(monkeypatch):
 
 
 def test_too_many_levels_over_all_batches_are_refused(monkeypatch):
-    monkeypatch.setattr(batches, "MAX_LEVELS", 500)
-    with pytest.raises(InputError, match="'customer_id' has more different values"):
+    monkeypatch.setattr("gpuclust.table.survey.MAX_LEVELS", 500)
+    with pytest.raises(
+        InputError, match=r"'customer_id' has .* different values or more, and the limit is 500"
+    ):
         KPrototypes(2, categorical="customer_id").fit(in_batches(awkward_table(600)))
 
 

@@ -199,5 +199,8 @@ def test_predict_on_one_row_or_an_unseen_category(frame):
 
 
 def test_predict_warns_of_a_column_a_thousand_times_larger(frame):
-    with pytest.warns(GpuclustWarning, match="drifted.*'income'"):
+    with (
+        pytest.warns(GpuclustWarning, match="shifted between clusters"),
+        pytest.warns(GpuclustWarning, match="drifted.*'income'"),
+    ):
         KPrototypes(3).fit(frame).predict(frame.assign(income=frame.income * 1000))

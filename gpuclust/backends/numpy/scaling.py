@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from gpuclust.backends.arrays import WILD
 from gpuclust.backends.numpy.compiling import kernel
-from gpuclust.limits import WILD
 
 type Matrix = NDArray[Any]
 

@@ -4,8 +4,8 @@ import unicodedata
 from collections import defaultdict
 from typing import Any
 
+from gpuclust.backends.arrays import WILD
 from gpuclust.files.numerals import NO_VALUE
-from gpuclust.limits import WILD
 from gpuclust.model.sql import cells
 from gpuclust.model.sql import terms as sql
 from gpuclust.model.sql.terms import Term, integer, number, text

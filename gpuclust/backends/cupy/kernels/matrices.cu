@@ -114,7 +114,7 @@ __global__ void __launch_bounds__(THREADS)
   });
 }
 
-constexpr double WILD = 0x1p50;  // as in table/matrices.py
+constexpr double WILD = 0x1p50;  // as in arrays.py
 
 // `marks` has a bit for each row. The last line counts those that this launch is the first to set.
 __global__ void __launch_bounds__(THREADS, 2)

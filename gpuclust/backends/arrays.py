@@ -96,6 +96,10 @@ class Layout:
 
     WEIGHT = 0
 
+    def __getstate__(self) -> dict[str, Any]:
+        """Without what is cached, since a layout goes to Dask's workers with every pass."""
+        return {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
+
     @classmethod
     def of(cls, rows: Rows, level_counts: Sequence[int]) -> "Layout":
         """The layout of a table that is just these host rows."""

@@ -84,7 +84,7 @@ def _k_prototypes(data, k, seed, backend, **measure):
 
 def _choosing_k(data, k, seed, backend, as_published):
     make = gpuclust.AutoKPrototypes.liang2012 if as_published else gpuclust.AutoKPrototypes
-    model = make(random_state=seed, backend=backend, **data.kinds).fit(data.table)
+    model = make(missing="level", random_state=seed, backend=backend, **data.kinds).fit(data.table)
     return _liang_measures(data, model.at(k).predict(data.table), backend) | {
         "chosen_k": model.n_clusters_,
         "ari_at_chosen_k": adjusted_rand_score(data.classes, model.labels_),

@@ -74,8 +74,8 @@ def borders(sample: Sample, likelihood: Likelihood, clusters: Statistics) -> Bor
     apart, together = backend.download((costs.entropies, likelihood.entropies(joined, clusters)))
     thinness = (apart / sizes)[:, None] - apart / sizes  # the log of a ratio of densities
     crowding = (doubt.clip(0) * np.exp(SIZE_POWER * thinness.clip(0, 50))).sum(axis=1) / sizes
-    free = likelihood.n_parameters
-    by_chance = (free / 2 + np.sqrt(2 * free)) + (
-        np.log(sizes.sum()) + LEAST_SAVING * np.minimum(sizes, sizes[neighbour])
-    )
+    # Where no row is in doubt in spite of the flattery, the parameters have been paid for already.
+    free = likelihood.n_parameters * ((crowding > 1e-4) | (sizes < FEWEST_ROWS**2))
+    by_chance = free / 2 + np.sqrt(2 * free) + np.log(sizes.sum())
+    by_chance += LEAST_SAVING * np.minimum(sizes, sizes[neighbour])
     return Borders(clusters, neighbour, crowding, together - (apart + apart[neighbour]) - by_chance)

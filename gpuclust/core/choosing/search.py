@@ -134,10 +134,14 @@ class _Searcher:
         if clusters.weights.max() > 0.75 * (n := clusters.weights.sum()) and self.related:
             levels, many = self.sweep(1), self.groups.clusters
             k = (ranking(self.sharpness(levels, many), 2) or [1])[0]
-            slices = self.shapes(levels[k]) if k in levels else many
+            # Groups that overlap still win if twice as many clusters would save no more than chance.
+            finer = self.shapes(levels[min(2 * many.k, max(levels))])
+            if k < many.k and self.nats(many) - self.nats(finer) < many.k * self.likelihood.n_parameters / 2:
+                k = many.k
+            slices = many if k == many.k > 2 or k not in levels else self.shapes(levels[k])
             # One large group beside small ones may be a mass with outliers. Then slices fit far better.
             if clusters.k == 1 or self.nats(slices) < self.nats(clusters) - LEAST_SAVING * n:
-                clusters, grounds = slices, "auto" if k in levels else grounds
+                clusters, grounds = slices, grounds if slices is many else "auto"
         answer, self.sample = with_rare_groups(self.table, self.pool, self.sample, self.likelihood, clusters)
         self.likelihood, k = self.likelihood.on(self.sample.columns), answer.k
         if grounds == "groups" or answer is not clusters:

@@ -135,3 +135,8 @@ def test_groups_that_are_not_bell_shaped_stay_whole():
     bars = rng.random((3000, 2)) * np.array([[8, 1], [1, 6], [3, 3]])[truth]
     model = fit(bars + np.array([[0, 0], [0, 2.5], [4, 4]])[truth])
     assert adjusted_rand_score(truth, model.labels_) > 0.99
+
+
+def test_groups_that_overlap_are_not_passed_over_for_a_coarser_split():
+    table, truth = tables.planted(10_104)
+    assert fit(table).n_clusters_ == truth.max() + 1

@@ -143,6 +143,13 @@ def _store_tile(e: Emitter, lower: Cells, rows: Any, tile: Any, values: Any) -> 
         e.builder.store(vector, lower.vector_pointer(row, tile), align=4)
 
 
+@operation(types.none)
+def _prefetch(e: Emitter, matrix: Cells, cell: Any) -> None:
+    """Ask for a cell, counted along the rows, to come to the second cache. Past the end it does nothing."""
+    address = e.builder.bitcast(e.builder.gep(matrix.pointer(), [cell]), ir.IntType(8).as_pointer())
+    e.call("llvm.prefetch.p0", ir.VoidType(), address, *map(simd.INT, (0, 2, 1)))
+
+
 @inlined
 def _round_rows(table: Table, screen: Screen, picks: Array, count: int) -> None:
     numbers, lengths = table.numbers, screen.row_lengths
@@ -179,6 +186,10 @@ def _store_bounds(
 @inlined
 def _bound_costs(table: Table, prices: Prices, screen: Screen, picks: Array, count: int) -> None:
     tiles, lines, _ = screen.pairs.shape
+    # Memory idles during the products, so they fetch the rows that come next, unless rows are being skipped.
+    ahead = (np.int64(picks[count - 1]) + 1) * table.numbers.shape[1]
+    in_a_row = np.int64(picks[count - 1] - picks[0]) == count - 1
+    pace = 4 * ROWS // (tiles + tiles % 2) * in_a_row
     for tile in range(0, tiles, 2):
         for at in range(0, count, ROWS):
             rows, places = simd.four(picks, at), (at, at + 1, at + 2, at + 3)
@@ -188,11 +199,13 @@ def _bound_costs(table: Table, prices: Prices, screen: Screen, picks: Array, cou
                     pair = simd.down(screen.row_pairs, places, line)
                     low = _add_products(low, simd.across(screen.pairs, tile, line), pair)
                     high = _add_products(high, simd.across(screen.pairs, tile + 1, line), pair)
+                    _prefetch(table.numbers, ahead := ahead + pace)
                 _store_bounds(table, prices, screen, rows, places, tile + 1, high)
             else:
                 for line in range(lines):
                     pair = simd.down(screen.row_pairs, places, line)
                     low = _add_products(low, simd.across(screen.pairs, tile, line), pair)
+                    _prefetch(table.numbers, ahead := ahead + pace)
             _store_bounds(table, prices, screen, rows, places, tile, low)
 
 

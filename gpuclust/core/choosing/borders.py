@@ -59,7 +59,7 @@ def borders(sample: Sample, likelihood: Likelihood, clusters: Statistics) -> Bor
     costs, doubt = likelihood.costs(clusters), xp.zeros(k * k)
     flattery = xp.asarray(likelihood.n_parameters / sizes)  # a cluster fits its own rows too well, by so much
     for tile in tiles(len(sample.rows), k):
-        nats = backend.costs(sample.rows[tile], costs)
+        nats = xp.ascontiguousarray(backend.costs(sample.rows[tile], costs))
         own, row = nats.argmin(axis=1), xp.arange(len(nats))
         lowest, nats[row, own] = nats[row, own], np.inf
         margin = (nats[row, second := nats.argmin(axis=1)] - lowest).astype(np.float64)

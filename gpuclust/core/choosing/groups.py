@@ -63,7 +63,8 @@ def join(sample: Sample, likelihood: Likelihood, pieces: Statistics, n_kept: int
 def find_groups(pool: Pool, sample: Sample, likelihood: Likelihood) -> tuple[Borders, Sample]:
     """What pieces join into, and in which sample. That is cut up and joined again while it gives more."""
     progress.report("Looking for separate groups")
-    found, nearby = regroup(sample, likelihood, FIRST_PIECES), count_nearby(pool, likelihood)
+    found = regroup(sample, likelihood, FIRST_PIECES)
+    nearby = 0 if found.separate else count_nearby(pool, likelihood)
     start = None if nearby > 2 * found.clusters.k + 2 else found.clusters
     while True:
         k = found.clusters.k

@@ -107,7 +107,8 @@ def _detect_text(
 def _compact_dates(cells: Cells, given: str | None, conventions: Conventions) -> Detection | None:
     """Whole numbers such as 20240131, if nearly all of them are dates."""
     first = cells.values[:16].tolist() if isinstance(cells, Numbers) else cells.first_values(16)
-    if not any(_COMPACT_DATE.fullmatch(str(each).strip()) for each in first):
+    filled = [spelled for each in first if re.search("[1-9]", spelled := str(each).strip())]
+    if 2 * sum(bool(_COMPACT_DATE.fullmatch(each)) for each in filled) < max(1, len(filled)):
         return None
     labels = cells.labels
     text, counts = labels.spellings, labels.counts()[:-1]

@@ -66,7 +66,9 @@ def ignore_repeated_keys(guesses: Sequence[Guess], sample: Table) -> None:
 
 def _codes(cells: Labels) -> NDArray[np.int32]:
     """The values that occur, numbered from 0. A blank is -1."""
-    found, codes = np.unique(cells.codes, return_inverse=True)
+    places = cells.codes.astype(np.intp) + 1
+    occurs = np.bincount(places) > 0
+    found, codes = np.flatnonzero(occurs) - 1, (np.cumsum(occurs) - 1)[places]
     values = cells.first_values(int(found[-1]) + 1)
     filled = np.array(
         list(map(bool, spell_all(values[code] if code >= 0 else None for code in found.tolist())))
@@ -76,7 +78,7 @@ def _codes(cells: Labels) -> NDArray[np.int32]:
 
 def _followers(codes: NDArray[np.int32], key: int, by_chance: NDArray[np.float64]) -> list[int]:
     """The columns that keep their value whenever the key repeats, the key among them."""
-    rows = np.argsort(codes[key], kind="stable")
+    rows = np.argsort(codes[key].astype(np.min_scalar_type(-len(codes[key]))), kind="stable")  # by radix
     keys = codes[key, rows]
     repeats = np.flatnonzero((keys[1:] == keys[:-1]) & (keys[1:] >= 0))
     lines = np.arange(len(codes))

@@ -36,7 +36,7 @@ class Sketch(NamedTuple):
         xp, empty = array_module(values), cls(np.empty(0, np.uint64), np.empty(0))
         # Some of the rows need no more rounding than all, and tell nearly how much that is.
         probe = _bits(to_host(values[:: max(1, len(values) // PROBE_ROWS)]), None)[0]
-        shift = _excess_bits(np.unique(probe, sorted=True))
+        shift = _excess_bits(probe)
         if xp is not np:
             while not (found := Distinct(xp, values, shift)).complete:
                 shift += 8  # of millions of different keys, far more than `BINS` remain
@@ -58,7 +58,7 @@ class Sketch(NamedTuple):
     def join(self, other: "Sketch") -> "Sketch":
         shift = max(self.shift, other.shift)
         keys = np.concatenate([each.keys >> np.uint64(shift - each.shift) for each in (self, other)])
-        excess = _excess_bits(np.unique(keys, sorted=True))
+        excess = _excess_bits(keys)
         keys, bins = np.unique(keys >> np.uint64(excess), return_inverse=True)
         weights = np.bincount(bins, np.concatenate([self.weights, other.weights]))
         return Sketch(keys, weights.astype(np.float64), shift + excess)
@@ -77,7 +77,8 @@ def _bits(values: Array, weights: Array | None) -> tuple[Array, Array | None]:
 
 
 def _excess_bits(keys: Array) -> int:
-    """How many last bits must go for these sorted, different keys to be at most `BINS`."""
+    """How many last bits must go for at most `BINS` of these keys to differ."""
     if len(keys) <= BINS:
         return 0
-    return int(np.sort(keys[1:] ^ keys[:-1])[-BINS]).bit_length()
+    keys = np.sort(keys)
+    return int(np.partition(keys[1:] ^ keys[:-1], -BINS)[-BINS]).bit_length()

@@ -127,7 +127,7 @@ def k_prototypes_peers(setup: Setup) -> Iterator[Line]:
 def auto_k(setup: Setup) -> Iterator[Line]:
     ours, matrix = timed(lambda: AutoKPrototypes().fit(setup.adult)), peers.one_hot(setup.adult)
     theirs = timed(lambda: peers.silhouette_sweep(matrix), warm=False)
-    yield Line("Default auto-k, Adult", ours, "scikit-learn, k = 2..30", theirs, 20)
+    yield Line("Default auto-k, Adult", ours, "scikit-learn, k = 2..30", theirs, 30)
     for n in (200, 5_000):
         table = adult_shaped(n)
         ours = timed(partial(AutoKPrototypes().fit, table))
@@ -170,5 +170,5 @@ def published(setup: Setup) -> Iterator[Line]:
     theirs = Timing(np.mean([timing.seconds for timing in once]) * (k_max - 2))
     note = f"the peer is timed at three k, and counted for all {k_max - 2}"
     yield Line(
-        f"Published method, Adult, k_max = {k_max}", ours, "tiled NumPy block sums", theirs, 50, note=note
+        f"Published method, Adult, k_max = {k_max}", ours, "tiled NumPy block sums", theirs, 64, note=note
     )

@@ -73,7 +73,7 @@ def _codes(cells: Labels) -> NDArray[np.int32]:
     filled = np.array(
         list(map(bool, spell_all(values[code] if code >= 0 else None for code in found.tolist())))
     )
-    return np.where(filled, np.cumsum(filled) - 1, -1).astype(np.int32)[codes]
+    return np.asarray(np.where(filled, np.cumsum(filled) - 1, -1)[codes], np.int32)
 
 
 def _followers(codes: NDArray[np.int32], key: int, by_chance: NDArray[np.float64]) -> list[int]:

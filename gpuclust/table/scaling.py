@@ -267,7 +267,7 @@ def _plain_scales(found: Distributions, summary: Summary, scale: str | None) -> 
     """Lines of the mean's distance from the median, of the spread, and of limits that are never reached."""
     mean, unit = summary.total / summary.weight, found.frame[2]
     sd = np.sqrt(summary.squares / summary.weight - mean * mean) * unit
-    spread = {"zscore": _rounded(sd, sd), "minmax": summary.high - summary.low, None: 1.0}[scale]
+    spread = {"zscore": _rounded(sd, sd), "minmax": summary.high - summary.low, None: np.ones_like(sd)}[scale]
     spread, limit = np.where((sd > 0) & (sd < np.inf), spread, np.inf), np.full(len(found), WILD)
     return np.array([_rounded(mean * unit, sd), spread, -limit, limit])
 

@@ -5,6 +5,7 @@ every check ran and passed, 1 if not, and 2 without a GPU. A missed speed target
 """
 
 import argparse
+import importlib.util
 import json
 import os
 import platform
@@ -18,7 +19,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 ROOT = Path(__file__).resolve().parents[1]
-TOTAL_SECONDS, TIMING_SHARE = 460, 0.5
+TOTAL_SECONDS, CHECKS_SHARE = 460, 0.5
 SANITIZER_TOOLS = ("memcheck", "racecheck", "initcheck", "synccheck")
 
 
@@ -51,6 +52,8 @@ def run_tests(expression, deadline):
     with tempfile.TemporaryDirectory() as folder:
         junit = Path(folder) / "tests.xml"
         options = ["-q", "--tb=short", "-p", "no:cacheprovider"]
+        if importlib.util.find_spec("xdist"):  # most of the time goes to compiling, on one core each
+            options += ["--numprocesses", "logical", "--maxprocesses", "12"]
         result = run(
             [sys.executable, "-m", "pytest", *options, "-m", "gpu", "-k", expression, f"--junitxml={junit}"],
             deadline,
@@ -74,17 +77,17 @@ def run_sanitizer(tool, deadline):
 
 
 def run_checks(start, options):
-    """Yield each check's name and result. The timings have the card to themselves."""
+    """Yield each check's name and result. The timings come last, and have the card to themselves."""
     from scripts.benchmarks.gpu import TIMINGS
 
-    for name in TIMINGS:
-        yield name, run_timing(name, options.most_rows, start + TIMING_SHARE * options.seconds)
-    with ThreadPoolExecutor(2) as pool:
-        deadline = start + options.seconds
+    with ThreadPoolExecutor() as pool:
+        deadline = start + CHECKS_SHARE * options.seconds
         futures = {"tests": pool.submit(run_tests, options.k, deadline)}
         futures |= {tool: pool.submit(run_sanitizer, tool, deadline) for tool in SANITIZER_TOOLS}
         for name, future in futures.items():
             yield name, future.result()
+    for name in TIMINGS:
+        yield name, run_timing(name, options.most_rows, start + options.seconds)
 
 
 def main(arguments=None):

@@ -6,18 +6,18 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-_GOLDEN = 0x9E3779B97F4A7C15
+GOLDEN = 0x9E3779B97F4A7C15
 
 
 def derive_seed(seed: int, purpose: str, repeat: int = 0) -> int:
     """An independent seed for each purpose and repeat."""
-    word = (seed * _GOLDEN + (zlib.crc32(purpose.encode()) << 32) + repeat) % 2**64
+    word = (seed * GOLDEN + (zlib.crc32(purpose.encode()) << 32) + repeat) % 2**64
     return int(hash_words(np.zeros(1, np.uint64), word)[0])
 
 
 def hash_words(positions: Any, seed: int) -> Any:
     """SplitMix64 of an array of non-negative integers, on the host or a device."""
-    words = positions.astype(np.uint64) * np.uint64(_GOLDEN) + np.uint64((seed + _GOLDEN) % 2**64)
+    words = positions.astype(np.uint64) * np.uint64(GOLDEN) + np.uint64((seed + GOLDEN) % 2**64)
     words = (words ^ (words >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     words = (words ^ (words >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
     return words ^ (words >> np.uint64(31))

@@ -1,10 +1,10 @@
 """The row operations, defined as plain tiled array code that runs on NumPy and CuPy alike.
 
 The tuned backends override them, and are tested and timed against these definitions. `screen.py`,
-`seeds.py`, `fused.py` and `shape_contract.py` hold the rest of the contract.
+`seeds.py`, `drawing.py`, `evidence.py`, `fused.py` and `shape_contract.py` hold the rest of the contract.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
@@ -25,14 +25,14 @@ from gpuclust.backends.arrays import (
     map_arrays,
     ratio,
 )
-from gpuclust.backends.fused import Formula, LevelKernels, Outcome, PassKernels
+from gpuclust.backends.drawing import Drawing
+from gpuclust.backends.evidence import Evidence
+from gpuclust.backends.fused import Formula, LevelKernels, Outcome, PassKernels, Update
 from gpuclust.backends.seeds import Seeds, Spacing
 from gpuclust.backends.shapes import AnyCosts, Prior, ShapedCosts, ShapedLayout
+from gpuclust.backends.tiling import tiles
 from gpuclust.hashing import hash_words
-from gpuclust.threads import map_in_threads
 
-TILE_CELLS = 2**20
-DEVICE_BYTES_A_TILE_CELL = 1024  # a tile's few temporaries then take some 3% of a GPU's memory
 MOST_CANCELLATION = 50.0  # float32 terms keep four digits after losing this factor to subtraction
 
 
@@ -53,7 +53,7 @@ class Backend:
     name = "numpy"
 
     def __init__(self, xp: Any = np) -> None:
-        self.xp = xp
+        self.xp, self.drawing, self.evidence = xp, Drawing(xp), Evidence(xp)
 
     def on_host(self) -> "Backend":
         """The backend for rows that have come to the host."""
@@ -70,6 +70,10 @@ class Backend:
     def hold(self, rows: Rows) -> Rows:
         """The rows on this backend's device, in the memory order that its kernels read best."""
         return self.upload(rows)
+
+    def join(self, parts: Sequence[Rows]) -> Rows:
+        """One part after another, held as by `hold`."""
+        return self.hold(Rows.join(self.upload(list(parts)), self.xp))
 
     def take[Nested](self, value: Nested, positions: Array) -> Nested:
         """The lines at the int32 or int64 `positions`, none negative, of each array in `value`."""
@@ -90,6 +94,12 @@ class Backend:
     def fit_shapes(self, values: Array, level: Array, layout: ShapedLayout, prior: Prior) -> ShapedCosts:
         """The costs of the clusters tallied in `values`, drawn towards what the clusters of `level` share."""
         return shape_contract.fit_shapes(self.xp, values, level, layout, prior)
+
+    def update_shapes(self, tally: Array, layout: ShapedLayout, prior: Prior) -> tuple[Update, Outcome]:
+        """All k-sized work between two passes over clusters with a shape."""
+        values = tally / self.xp.asarray(layout.units)
+        costs = self.fit_shapes(values, values, layout, prior)
+        return Update(values, costs), self.outcome(tally, costs.entropies.sum())
 
     def costs(self, rows: Rows, costs: AnyCosts) -> Array:
         """Float32 (n, k): each row's cost in each cluster. Callers bound n."""
@@ -249,15 +259,3 @@ class Backend:
             gaps *= gaps
             distances += gaps
         return distances
-
-
-def tiles(n_rows: int, cells_a_row: int, xp: Any = np) -> Iterator[slice]:
-    """Stretches of rows whose temporary arrays stay small: for a CPU's cache, or for a GPU's memory."""
-    cells = TILE_CELLS if xp is np else xp.cuda.runtime.memGetInfo()[1] // DEVICE_BYTES_A_TILE_CELL
-    step = max(1, cells // max(1, cells_a_row))
-    return (slice(start, min(start + step, n_rows)) for start in range(0, n_rows, step))
-
-
-def fill_tiles(xp: Any, fill: Callable[[slice], None], spans: Iterator[slice]) -> None:
-    """Fill a large result tile by tile: on all cores of a CPU, or in turn on a GPU."""
-    list((map_in_threads if xp is np else map)(fill, list(spans)))

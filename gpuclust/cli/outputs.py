@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from gpuclust.backends.contract import tiles
+from gpuclust.backends.tiling import tiles
 from gpuclust.cli.flags import Outputs
 from gpuclust.cli.inputs import SCORES, Input
 from gpuclust.cli.terminal import say

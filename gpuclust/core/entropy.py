@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from gpuclust.backends.arrays import Array, Blocks, Groups, Routes, Rows
+from gpuclust.backends.arrays import Array, Blocks, Groups, Routes
 from gpuclust.backends.partitions import Partitions
 from gpuclust.core import tasks
 from gpuclust.core.measure import Measure
@@ -47,7 +47,7 @@ class KernelBlocks:
         if not np.all(scales * table.layout.bounds < 1e15):
             raise InputError(f"sigma={sigma} is too small for numbers of this size; scale them, or raise it")
         self.table, self.backend, self.xp = table, (backend := table.backend), (xp := table.backend.xp)
-        rows = Rows.join(backend.upload(table.map(tasks.points)), xp)
+        rows = backend.join(table.map(tasks.points))
         self.counted = None if rows.weights is None else xp.flatnonzero(rows.weights > 0)
         rows = self._counted(rows)
         points = rows.numbers

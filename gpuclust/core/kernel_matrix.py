@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 
 from gpuclust.backends.arrays import Array
-from gpuclust.backends.contract import Backend, fill_tiles, tiles
+from gpuclust.backends.contract import Backend
+from gpuclust.backends.tiling import fill_tiles, tiles
 
 EXACT_BITS = 50  # of float64's 53, which leaves room for the three terms
 LARGEST_REST = 1e3  # in units of sigma^2; its rounding is then 1e-13 of the kernel

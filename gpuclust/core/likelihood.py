@@ -118,8 +118,7 @@ class Likelihood(Measure):
         return self._fit(clusters, clusters if level is None else level).entropies
 
     def update(self, totals: Totals, last: Update) -> tuple[Update, Outcome]:
-        clusters = self.start(Statistics.of_tally(totals.tally, self.columns))
-        return clusters, self.columns.backend.outcome(totals.tally, clusters.costs.entropies.sum())
+        return self.columns.backend.update_shapes(totals.tally, self.layout, self.prior)
 
     def inertia(self, prototypes: Statistics, clusters: Statistics) -> Array:
         costs, values = self.costs(prototypes), self.here(clusters).values
@@ -194,30 +193,13 @@ def variance_floors(sample: Sample) -> NDArray[np.float64]:
     It is what rounding hides: a value stands for a cell as wide as the step to the nearest other value. If a
     few values hold many of the rows, it is so much that isolating one gains about what a category would.
     """
-    xp, (n, r), total = sample.backend.xp, sample.rows.numbers.shape, sample.total
+    total = sample.total
     variances = ratio(np, total.numeric_scatter[0], total.present[0])
     least = LEAST_VARIANCE * np.where(variances > 1e-12 * np.square(sample.layout.bounds), variances, 1.0)
-    if not r:
+    if not len(least):
         return least
-    columns, weights = xp.ascontiguousarray(sample.rows.numbers.T), sample.rows.weights
-    if weights is None:
-        values = xp.sort(columns, axis=1).ravel()
-    else:
-        ranks = xp.argsort(columns, axis=1)
-        values, weights = xp.take_along_axis(columns, ranks, axis=1).ravel(), weights[ranks.ravel()]
-    differs = xp.concatenate([xp.ones(1, np.bool_), values[1:] != values[:-1]])
-    differs[::n] = True
-    firsts = xp.flatnonzero(differs)
-    steps, column = xp.diff(values[firsts].astype(np.float64)), firsts // n
-    steps = xp.where((column[1:] == column[:-1]) & ~xp.isnan(steps), steps, np.inf)
-    edge = xp.full(1, np.inf)
-    widths = xp.minimum(xp.concatenate([edge, steps]), xp.concatenate([steps, edge]))
-    counts = xp.bincount(xp.cumsum(differs) - 1, weights) * ~xp.isnan(values[firsts])
-    counts = counts.astype(np.float64)
-    hidden = xp.bincount(column, counts * xp.where(xp.isinf(widths), 0.0, widths) ** 2 / 12, r)
-    hidden, cubes = sample.backend.download((hidden, xp.bincount(column, counts * counts * counts, r)))
-    cells = total.present[0]
-    floors = least + np.maximum(ratio(np, hidden, cells), variances * ratio(np, cubes, cells * cells * cells))
+    (steps, cubes), cells = sample.backend.evidence.graininess(sample.rows), total.present[0]
+    floors = least + np.maximum(ratio(np, steps / 12, cells), variances * ratio(np, cubes, cells**3))
     # Rounded, so that the order of these sums leaves no trace.
     return np.array(floors.astype(np.float32), np.float64)
 

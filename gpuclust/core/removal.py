@@ -5,8 +5,8 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from gpuclust.backends.arrays import Array
-from gpuclust.backends.contract import tiles
 from gpuclust.backends.partitions import Partitions
+from gpuclust.backends.tiling import tiles
 from gpuclust.core import entropy, tasks
 from gpuclust.core.lloyd import Solution
 from gpuclust.core.measure import Measure

@@ -51,6 +51,11 @@ class Sample:
             self.backend.upload(np.ones(len(self.rows))) if self.rows.weights is None else self.rows.weights
         )
 
+    @property
+    def unit(self) -> float:
+        """Of sums of weights in fixed point."""
+        return float(self.layout.units[Layout.WEIGHT])
+
     @cached_property
     def total(self) -> Statistics:
         """All rows as one cluster, on the host."""
@@ -83,7 +88,7 @@ def draw_sample(table: Partitions, size: int, seed: int) -> Sample:
         whole = not least_weight
     else:
         positions, whole = sample_positions(table.n_rows, size, seed), table.n_rows <= size
-    rows = backend.hold(Rows.join(backend.upload(table.map(tasks.rows_at, positions)), backend.xp))
+    rows = backend.join(table.map(tasks.rows_at, positions))
     if whole:
         return Sample(backend, table.layout, rows)
     weight = float(len(rows))
@@ -95,7 +100,7 @@ def draw_sample(table: Partitions, size: int, seed: int) -> Sample:
 
 
 def _draw_by_weight(table: Partitions, size: int, seed: int) -> tuple[Array, float]:
-    """Priority sampling (Duffield, Lund and Thorup 2007): heavy rows stay, light ones stand for more.
+    """By `Drawing.priorities`: heavy rows stay, light ones stand for more.
 
     Gives the positions, and the weight that a light row then has. That is 0 if no row was left out.
     """

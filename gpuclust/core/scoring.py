@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gpuclust.backends.arrays import Array, Rows
-from gpuclust.backends.contract import fill_tiles, tiles
 from gpuclust.backends.partitions import Partition
 from gpuclust.backends.shapes import AnyCosts, ShapedCosts
+from gpuclust.backends.tiling import fill_tiles, tiles
 from gpuclust.core import tasks
 
 NO_CLUSTER = -1

@@ -106,9 +106,7 @@ class Statistics:
         if columns is self.columns:
             return self
         values = self.values if columns.xp is self.xp else self.columns.backend.download(self.values)
-        return Statistics(
-            columns.xp.ascontiguousarray(columns.xp.asarray(values)[:, : columns.layout.width]), columns
-        )
+        return Statistics(columns.xp.asarray(values[:, : columns.layout.width], order="C"), columns)
 
     def on_host(self) -> "Statistics":
         return self if self.xp is np else self.on(self.columns.host)

@@ -5,10 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from gpuclust.backends.arrays import Array, Costs, Layout, Rows
-from gpuclust.backends.contract import fill_tiles, tiles
 from gpuclust.backends.partitions import Partition
 from gpuclust.backends.shapes import AnyCosts
-from gpuclust.hashing import uniform
+from gpuclust.backends.tiling import fill_tiles, tiles
 
 
 def labels(part: Partition, costs: AnyCosts, numbering: Array | None = None) -> Array:
@@ -69,10 +68,11 @@ def rows_at(part: Partition, positions: Array) -> Rows:
 
 def priorities(part: Partition, count: int, seed: int) -> tuple[Array, Array]:
     """The priorities and global positions of the `count` first rows in a weighted draw, on the host."""
-    xp, rows = part.backend.xp, part.rows
-    drawn = rows.weights / uniform(xp.arange(part.first_row, part.first_row + len(rows)), seed)
-    first = xp.argpartition(-drawn, min(count, len(rows)) - 1)[:count]
-    highest, positions = part.backend.download((part.backend.take(drawn, first), first))
+    backend, drawing = part.backend, part.backend.drawing
+    drawn = drawing.priorities(part.rows.weights, part.first_row, seed)
+    least = float(drawing.highest(drawn, count + 1)[0]) if len(drawn) > count else 0.0
+    first = drawing.above(drawn, least)
+    highest, positions = backend.download((backend.take(drawn, first), first))
     return highest, positions + part.first_row
 
 

@@ -5,8 +5,9 @@ import math
 import numpy as np
 
 from gpuclust.backends.arrays import Array, Rows
-from gpuclust.backends.contract import Backend, tiles
+from gpuclust.backends.contract import Backend
 from gpuclust.backends.fused import LEAST_VARIANCE, ColumnSums
+from gpuclust.backends.tiling import tiles
 from gpuclust.core.lloyd import Solution
 from gpuclust.core.measure import Measure
 from gpuclust.core.sampling import Sample

@@ -19,9 +19,9 @@ from numpy.typing import NDArray
 
 from gpuclust import progress
 from gpuclust.backends.arrays import Array, Costs, Layout
-from gpuclust.backends.contract import tiles
 from gpuclust.backends.partitions import Partition, Partitions
 from gpuclust.backends.selection import ONE_PASS, Work, select_backend
+from gpuclust.backends.tiling import tiles
 from gpuclust.core import scoring, tasks
 from gpuclust.data.partitions import PartitionStore, Placement, PortablePartition, PortablePartitions
 from gpuclust.errors import Argument, InputError

@@ -111,17 +111,7 @@ def test_seeding_reads_nothing_back_until_it_ends(device):
     assert (four_picks.launches, four_picks.read_backs) == (3 * 4, 0)
 
 
-UNFUSED = pytest.mark.xfail(strict=True, reason="the search's array code compiles some 100 kernels of CuPy's")
-
-
-@pytest.mark.parametrize(
-    ("fit", "most"),
-    [
-        pytest.param("default", 33, marks=UNFUSED),
-        pytest.param("liang2012", 45, marks=UNFUSED),
-        ("KPrototypes", 20),
-    ],
-)
+@pytest.mark.parametrize(("fit", "most"), [("default", 33), ("liang2012", 45), ("KPrototypes", 20)])
 def test_a_first_fit_compiles_few_kernels(device, fit, most):
     FITS[fit](backend="cupy", **{"k_max": 24} if fit == "liang2012" else {}).fit(blobs(600, separation=2))
     assert counts().compiled <= most

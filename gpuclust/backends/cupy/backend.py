@@ -1,6 +1,7 @@
 """The contract on a GPU. Only an `Outcome` waits for the device."""
 
 import math
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -22,12 +23,15 @@ from gpuclust.backends.contract import Backend, Memo
 from gpuclust.backends.cupy import shapes
 from gpuclust.backends.cupy.clusters import CupyClusterKernels, outcome, silhouettes
 from gpuclust.backends.cupy.costs import all_costs, can_screen, nearest, screened_labels
+from gpuclust.backends.cupy.drawing import CupyDrawing
+from gpuclust.backends.cupy.evidence import CupyEvidence
 from gpuclust.backends.cupy.kernel_sums import kernel_sums, move_pairs
 from gpuclust.backends.cupy.launch import Matrix, launch, vector
+from gpuclust.backends.cupy.matrices import copy_cells
 from gpuclust.backends.cupy.seeds import CupySeeds
 from gpuclust.backends.cupy.tally import RunningTally, add_costs
 from gpuclust.backends.cupy.uploading import upload_into
-from gpuclust.backends.fused import Formula, Outcome
+from gpuclust.backends.fused import Formula, Outcome, Update
 from gpuclust.backends.screen import is_wide
 from gpuclust.backends.seeds import Spacing
 from gpuclust.backends.shapes import AnyCosts, Prior, ShapedCosts, ShapedLayout
@@ -51,6 +55,7 @@ class CupyBackend(Backend):
         import cupy
 
         super().__init__(cupy)
+        self.drawing, self.evidence = CupyDrawing(cupy), CupyEvidence(cupy)
         self._units = lru_cache(maxsize=4)(lambda layout: cupy.asarray(layout.units))  # they go up once a fit
 
     def on_host(self) -> Backend:
@@ -58,8 +63,23 @@ class CupyBackend(Backend):
 
         return NumpyBackend()
 
+    def download[Nested](self, value: Nested) -> Nested:
+        """In the memory order that each array has, which takes no kernel."""
+        return map_arrays(lambda array: self.xp.asnumpy(array, order="A"), value)
+
     def hold(self, rows: Rows) -> Rows:
         return map_arrays(self._column_major, rows)
+
+    def join(self, parts: Sequence[Rows]) -> Rows:
+        if len(parts) == 1:
+            return self.hold(parts[0])
+        n_rows, start = sum(map(len, parts)), 0
+        joined = map_arrays(lambda each: self.xp.empty((n_rows, *each.shape[1:]), each.dtype, "F"), parts[0])
+        for part in self.upload(list(parts)):
+            place, start = joined[start : start + len(part)], start + len(part)
+            for name in ("numbers", "codes", "weights")[: 2 + (part.weights is not None)]:
+                copy_cells(getattr(part, name), getattr(place, name))
+        return Rows(joined.numbers, joined.codes, joined.weights, all(part.complete for part in parts))
 
     def take[Nested](self, value: Nested, positions: Array) -> Nested:
         def gather(array: Array) -> Array:
@@ -79,7 +99,10 @@ class CupyBackend(Backend):
     level_kernels = pass_kernels
 
     def fit_shapes(self, values: Array, level: Array, layout: ShapedLayout, prior: Prior) -> ShapedCosts:
-        return shapes.fit(self.xp, values, level, layout, prior)
+        return shapes.fit(self.xp, values, level, layout, prior, self.xp.empty(len(values)))
+
+    def update_shapes(self, tally: Array, layout: ShapedLayout, prior: Prior) -> tuple[Update, Outcome]:
+        return shapes.update(self.xp, tally, self._units(layout), layout, prior)
 
     def costs(self, rows: Rows, costs: AnyCosts) -> Array:
         if isinstance(costs, ShapedCosts):

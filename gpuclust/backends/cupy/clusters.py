@@ -114,12 +114,16 @@ class CupyClusterKernels:
 
 
 def outcome(xp: Any, tally: Array, objective: Array) -> Outcome:
-    words, clusters = (
-        xp.zeros(len(Outcome._fields), np.int64),
-        Clusters(vector(tally, np.int64), None, None, *tally.shape),
-    )
-    launch(FILE, "write_outcome", tally.size, clusters, vector(objective, np.float64), words)
+    words = xp.zeros(len(Outcome._fields), np.int64)
+    read_tally(tally, words)
+    xp.copyto(words[-1:].view(np.float64), objective.reshape(1))
     return Outcome.of(xp.asnumpy(words))
+
+
+def read_tally(tally: Array, words: Array, units: Array | None = None, values: Array | None = None) -> None:
+    """Add its part of an `Outcome` to `words` and, given its `units`, write its `values`."""
+    clusters = Clusters(vector(tally, np.int64), values, None, *tally.shape)
+    launch(FILE, "read_tally", tally.size, clusters, units, words)
 
 
 def silhouettes(xp: Any, costs: Array, labels: Array, *weights_sizes_scatter: Array | None) -> Array:

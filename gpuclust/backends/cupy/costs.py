@@ -7,8 +7,8 @@ import numpy as np
 
 from gpuclust.backends import arrays, screen
 from gpuclust.backends.arrays import Array, Costs
-from gpuclust.backends.contract import tiles
 from gpuclust.backends.cupy.launch import SHARED_BYTES, WARP, Matrix, Rows, launch, template, vector
+from gpuclust.backends.tiling import tiles
 
 SMALL_TILE, TILE = 8, 16  # clusters whose costs a thread holds in registers
 

@@ -63,6 +63,17 @@ class Rows(NamedTuple):
         return CODE_TYPES[self.codes.cells.dtype.name]
 
 
+class AnyRows(NamedTuple):
+    """For a kernel that is compiled once for codes of every width."""
+
+    rows: Rows
+    code_bytes: int
+
+    @classmethod
+    def of(cls, rows: arrays.Rows) -> Self:
+        return cls(Rows.of(rows), rows.codes.itemsize)
+
+
 def vector(array: Array | None, dtype: Any) -> Array | None:
     """A one-dimensional array as a bare pointer needs it. Not a copy unless it has to be."""
     return None if array is None else array.astype(dtype, order="C", copy=False)

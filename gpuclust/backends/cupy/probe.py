@@ -3,8 +3,6 @@
 import os
 from functools import cache
 
-import numpy as np
-
 from gpuclust.backends.cupy.launch import THREADS, device_properties, launch
 
 INSTALL = "pip install 'gpuclust[cuda13]' (or 'gpuclust[cuda12]' if nvidia-smi shows CUDA 12)"
@@ -40,9 +38,9 @@ def _probe(process: int) -> str | None:
             f"and update the NVIDIA driver or {INSTALL}"
         )
     try:
-        count = cupy.zeros((), np.int32)
+        count = cupy.zeros(())
         launch("probe.cu", "count_threads", THREADS, count)
-        counted = int(count + 0)  # CuPy's own kernels need CUDA's headers, which ours do not
+        counted = float(count * 1.0)  # CuPy's own kernels need CUDA's headers, which ours do not
     except Exception as error:  # CuPy's failures share no narrower base class
         return _forked(error) or f"CuPy cannot run a kernel ({_summary(error)}): {INSTALL}"
     return None if counted == THREADS else "a test kernel gave a wrong result: reinstall the NVIDIA driver"

@@ -6,7 +6,7 @@ import numpy as np
 
 from gpuclust.backends import arrays, seeds
 from gpuclust.backends.arrays import Array
-from gpuclust.backends.cupy.launch import BLOCK_BYTES, THREADS, Rows, launch, vector
+from gpuclust.backends.cupy.launch import BLOCK_BYTES, THREADS, AnyRows, launch, vector
 
 
 class Spacing(NamedTuple):
@@ -15,7 +15,6 @@ class Spacing(NamedTuple):
     stand_ins: Array
     no_level: int
     resolution: np.float32
-    code_bytes: np.int32
 
 
 class CupySeeds(seeds.Seeds):
@@ -28,13 +27,12 @@ class CupySeeds(seeds.Seeds):
             xp.asarray(spacing.stand_ins),
             spacing.no_level,
             spacing.resolution,
-            np.int32(rows.codes.itemsize),
         )
 
     def costs_at(self, seeds: arrays.Rows, positions: Array) -> Array:
         costs = self.xp.empty((len(positions), len(self.rows)), np.float32)
         arguments = (self.on_device, vector(positions, np.int64), len(positions), costs)
-        launch("seeds.cu", "costs_at", costs.size, Rows.of(self.rows), Rows.of(seeds), *arguments)
+        launch("seeds.cu", "costs_at", costs.size, AnyRows.of(self.rows), AnyRows.of(seeds), *arguments)
         return costs
 
     def draw(self, draws: Array) -> Array:

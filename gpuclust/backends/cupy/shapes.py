@@ -7,8 +7,10 @@ import numpy as np
 
 from gpuclust.backends import arrays
 from gpuclust.backends.arrays import Array
+from gpuclust.backends.cupy.clusters import read_tally
 from gpuclust.backends.cupy.launch import SHARED_BYTES, WARP, Rows, launch, template, vector
 from gpuclust.backends.cupy.tally import ROWS_A_THREAD, RunningTally, Tally
+from gpuclust.backends.fused import Outcome, Update
 from gpuclust.backends.shapes import LANES, Prior, Sections, ShapedCosts, ShapedLayout
 
 
@@ -68,13 +70,27 @@ def nearest(xp: Any, rows: arrays.Rows, costs: ShapedCosts) -> tuple[Array, Arra
     return labels, lowest
 
 
-def fit(xp: Any, values: Array, level: Array, layout: ShapedLayout, prior: Prior) -> ShapedCosts:
+def update(xp: Any, tally: Array, units: Array, layout: ShapedLayout, prior: Prior) -> tuple[Update, Outcome]:
+    """The entropies follow the outcome's words, so that one read-back fetches both."""
+    n_words, values = len(Outcome._fields), xp.empty(tally.shape)
+    words = xp.zeros(n_words + len(tally), np.int64)
+    read_tally(tally, words, units, values)
+    costs = fit(xp, values, values, layout, prior, words[n_words:].view(np.float64))
+    words = xp.asnumpy(words)
+    return Update(values, costs), Outcome.of(words)._replace(
+        objective=float(words[n_words:].view(np.float64).sum())
+    )
+
+
+def fit(
+    xp: Any, values: Array, level: Array, layout: ShapedLayout, prior: Prior, entropies: Array
+) -> ShapedCosts:
     k, at, tiles = len(values), layout.sections, -(-len(values) // LANES)
     clusters, pooled = (
         Tallies(vector(each, np.float64), len(each), layout.width) for each in (values, level)
     )
     pool, work = xp.empty(at.n_features + at.n_levels + 1), xp.empty((k, 3, at.n_shaped, at.n_shaped))
-    lines, entropies = xp.empty((tiles, layout.n_lines, LANES), np.float32), xp.empty(k)
+    lines = xp.empty((tiles, layout.n_lines, LANES), np.float32)
     launch("shape_update.cu", "pool_clusters", len(pool), pooled, at, prior, pool)
     arguments = (clusters, at, prior, pool, work, layout.n_lines, lines, entropies)
     launch("shape_update.cu", "fit_shapes", tiles * LANES * WARP, *arguments)

@@ -10,6 +10,7 @@ from gpuclust.backends.arrays import Array, Blocks, Costs, Groups, Layout, Route
 from gpuclust.backends.contract import Backend, Memo
 from gpuclust.backends.fused import Formula, Outcome
 from gpuclust.backends.numpy import pair_kernel, row_kernels, shapes
+from gpuclust.backends.numpy.drawing import NumpyDrawing
 from gpuclust.backends.numpy.launching import (
     ThreadTallies,
     as_table,
@@ -48,6 +49,10 @@ class LastPass:
 
 class NumpyBackend(Backend):
     """The contract on all cores of the CPU."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.drawing = NumpyDrawing(np)
 
     def hold(self, rows: Rows) -> Rows:
         weights = None if rows.weights is None else plain(rows.weights)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gpuclust.backends.arrays import Array
-from gpuclust.backends.contract import tiles
+from gpuclust.backends.tiling import tiles
 from gpuclust.core.likelihood import Likelihood
 from gpuclust.core.sampling import Sample
 from gpuclust.core.statistics import Statistics
@@ -53,21 +53,14 @@ def fewest_rows(n_rows: float) -> float:
 
 
 def borders(sample: Sample, likelihood: Likelihood, clusters: Statistics) -> Borders:
-    backend, xp, k, sizes = sample.backend, sample.backend.xp, clusters.k, clusters.weights
+    backend, k, sizes = sample.backend, clusters.k, clusters.weights
     if k == 1:
         return Borders(clusters, np.zeros(1, int), np.zeros(1), np.full(1, -np.inf))
-    costs, doubt = likelihood.costs(clusters), xp.zeros(k * k)
-    flattery = xp.asarray(likelihood.n_parameters / sizes)  # a cluster fits its own rows too well, by so much
-    for tile in tiles(len(sample.rows), k):
-        nats = xp.ascontiguousarray(backend.costs(sample.rows[tile], costs))
-        own, row = nats.argmin(axis=1), xp.arange(len(nats))
-        lowest, nats[row, own] = nats[row, own], np.inf
-        margin = (nats[row, second := nats.argmin(axis=1)] - lowest).astype(np.float64)
-        margin = xp.maximum(margin - flattery[own], 0.0)
-        # The chance that a row belongs to its second cluster. Where there is none, that still points the way.
-        chance = 1 / (1 + xp.exp(xp.minimum(margin, 50))) + 1e-9 / (1 + margin)
-        doubt += xp.bincount(own * k + second, chance * sample.weights[tile], k * k)
-    doubt = backend.download(doubt).reshape(k, k)
+    costs, doubt = likelihood.costs(clusters), np.zeros((k, k))
+    flattery = likelihood.n_parameters / sizes  # a cluster fits its own rows too well, by so much
+    for tile in tiles(len(sample.rows), k, backend.xp):
+        rows = sample.rows[tile]
+        doubt += backend.evidence.doubts(backend.costs(rows, costs), flattery, rows.weights, sample.unit)
     doubt = (doubt + doubt.T).astype(np.float32) - np.eye(k)
     neighbour = doubt.argmax(axis=1)
     joined = Statistics(clusters.values + clusters.values[neighbour], clusters.columns)

@@ -5,6 +5,7 @@ from statistics import NormalDist
 import numpy as np
 
 from gpuclust.backends.arrays import Array
+from gpuclust.backends.evidence import Bins
 from gpuclust.core.measure import Measure
 from gpuclust.core.sampling import Sample
 from gpuclust.core.statistics import ratio
@@ -15,18 +16,14 @@ MOST_BINS = 1600  # over all columns: a wide table gets coarser bins, and then o
 
 def columns_are_related(sample: Sample, measure: Measure) -> bool:
     """Cross-tabulate each pair of binned columns. Test the clearest pair, and all pairs together."""
-    xp, rows, total, n = sample.backend.xp, sample.rows, sample.total, sample.layout.total_weight
+    total, n = sample.total, sample.layout.total_weight
     used = np.flatnonzero(measure.weights)[: MOST_BINS // 3]
     if (c := len(used)) < 2:
         return False
     bins = int(np.clip(np.sqrt(n / 5), 2, min(8, MOST_BINS // c - 1)))
-    steps = np.sqrt(ratio(np, total.numeric_scatter, total.present)) * 3 / bins
-    places = (rows.numbers - xp.asarray(total.means)) / xp.asarray(steps + (steps == 0)) + bins / 2
-    numbers = xp.where(xp.isnan(places), bins, places.clip(0, bins - 1)).astype(np.int32)
-    cells = xp.concatenate([numbers, rows.codes.astype(np.int32) % (bins + 1)], axis=1)[:, xp.asarray(used)]
-    one_hot = (cells[:, :, None] == xp.arange(bins + 1)).reshape(len(rows), -1).astype(np.float32)
-    observed = one_hot.T @ (one_hot * sample.weights.astype(np.float32)[:, None])
-    observed = sample.backend.download(observed).astype(np.float64)  # its size is the bins', not the rows'
+    steps = np.sqrt(ratio(np, total.numeric_scatter, total.present))[0] * 3 / bins
+    binning = Bins(total.means[0], steps + (steps == 0), bins, used)
+    observed = sample.backend.evidence.cross_tables(sample.rows, binning, sample.unit)
     expected = observed.diagonal()[:, None] * observed.diagonal() / n
     pearson = ratio(np, (observed - expected) ** 2, expected)
     deviance = 2 * observed * np.log(np.where(observed > 0, ratio(np, observed, expected), 1.0))

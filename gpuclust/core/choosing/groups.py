@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from gpuclust import progress
-from gpuclust.backends.arrays import Rows
+from gpuclust.backends.arrays import Array
 from gpuclust.backends.partitions import Partitions
 from gpuclust.core.choosing.borders import (
     CLEAR_CROWDING,
@@ -92,15 +92,18 @@ def regroup(sample: Sample, likelihood: Likelihood, count: int, groups: Statisti
 
 def count_nearby(pool: Pool, likelihood: Likelihood) -> int:
     """Hundreds of groups look like one mass from afar, so look closely: at the rows nearest to one row."""
-    backend, xp, plain = pool.backend, pool.backend.xp, likelihood.euclidean()
+    backend, drawing, plain = pool.backend, pool.backend.drawing, likelihood.euclidean()
     count = min(len(pool.rows) // ZOOM, ODD_ROWS)
     if count < ZOOM * FEWEST_ROWS or not plain.numeric_weights.any():
         return 0
     likelihood = replace(likelihood, categorical_weights=0 * plain.categorical_weights)
-    centre = Statistics.of_rows(backend.download(pool.rows[:1]), plain.columns.host)
+    first_row = backend.download(backend.take(pool.rows, backend.upload(np.arange(1))))
+    centre = Statistics.of_rows(first_row, plain.columns.host)
     distances = backend.nearest(pool.rows, likelihood.euclidean().costs(centre))[1]
-    near = backend.take(pool.rows, xp.flatnonzero(distances <= xp.partition(distances, count)[count]))
-    found = regroup(pool.as_sample(near, float(xp.mean(near.weights))), likelihood, ZOOM)
+    reach = float(drawing.highest(distances, len(distances) - count)[0])
+    near = backend.take(pool.rows, drawing.up_to(distances, reach))
+    weights: Array = near.weights
+    found = regroup(pool.as_sample(near, float(weights.sum()) / len(near)), likelihood, ZOOM)
     return found.clusters.k * len(pool.rows) // len(near) if found.clusters.k >= 3 else 0
 
 
@@ -112,14 +115,14 @@ def with_rare_groups(
     Gives the clusters with any such groups, and a sample that holds their rows.
     """
     progress.report("Looking for rare groups in all rows")
-    backend, xp, costs = pool.backend, pool.backend.xp, likelihood.costs(clusters)
+    backend, costs = pool.backend, likelihood.costs(clusters)
     source = Partitions.of(backend, pool.layout, pool.rows) if pool.whole else table
     odd, limit = costliest_rows(source, costs, min(ODD_ROWS, len(pool.rows) // ZOOM))
     if odd is None or len(odd) < FEWEST_ROWS:
         return clusters, sample
     usual = replace(sample.rows, weights=sample.weights * sample.expansion)
-    usual = backend.take(usual, xp.flatnonzero(backend.nearest(usual, costs)[1] <= limit))
-    joined = Rows.join([usual, odd], xp)
+    usual = backend.take(usual, backend.drawing.up_to(backend.nearest(usual, costs)[1], limit))
+    joined = backend.join([usual, odd])
     odd_ones, both = pool.as_sample(odd, pool.unit), pool.as_sample(joined, pool.unit)
     ruler = in_units_of(variances_within(clusters, likelihood), likelihood.on(odd_ones.columns))
     pieces = split(odd_ones, ruler, odd_ones.total, min(ZOOM, len(odd) // FEWEST_ROWS))

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from gpuclust.backends.arrays import Array
+from gpuclust.backends.evidence import Bins
 from gpuclust.core.likelihood import Likelihood
 from gpuclust.core.measure import Measure
 from gpuclust.core.sampling import Sample
@@ -26,19 +27,13 @@ def settle(sample: Sample, measure: Measure, clusters: Statistics) -> Statistics
 
 def split(sample: Sample, measure: Measure, pieces: Statistics, count: int) -> Statistics:
     """Halve the widest pieces, each across the line to its farthest row, until there are `count`."""
-    backend, xp, n = sample.backend, sample.backend.xp, len(sample.rows)
-    pieces = pieces.on(measure.columns.host)
+    backend, pieces = sample.backend, pieces.on(measure.columns.host)
     while pieces.k < count:
-        labels, lowest = backend.nearest(sample.rows, measure.costs(pieces))
-        keys = lowest.view(np.uint32).astype(np.uint64) * np.uint64(n) + xp.arange(n, dtype=np.uint64)
-        farthest = xp.zeros(pieces.k, np.uint64)
-        xp.maximum.at(farthest, labels, keys)
+        farthest = backend.evidence.farthest(*backend.nearest(sample.rows, measure.costs(pieces)), pieces.k)
         scatter = backend.download(measure.scatter(pieces)).astype(np.float32)
         widest = np.argsort(-scatter, kind="stable")[: min(count - pieces.k, math.ceil(0.6 * pieces.k))]
-        positions = (backend.download(farthest)[widest] % np.uint64(n)).astype(np.int64)
-        far = Statistics.of_rows(
-            backend.download(backend.take(sample.rows, xp.asarray(positions))), pieces.columns
-        )
+        rows = backend.download(backend.take(sample.rows, backend.upload(farthest[widest])))
+        far = Statistics.of_rows(rows, pieces.columns)
         nudged = pieces.values[widest] + 0.01 * pieces.weights[widest, None] * far.values
         halves = settle(sample, measure, Statistics(np.concatenate([pieces.values, nudged]), pieces.columns))
         if (halves := halves[halves.weights > 0]).k <= pieces.k:
@@ -62,16 +57,12 @@ def local_variances(sample: Sample, likelihood: Likelihood) -> Array:
 
     A column's entropy tells how much of its range is filled, compared with a bell curve's.
     """
-    xp, overall = sample.backend.xp, variances_within(sample.total, likelihood)
-    r, bins = len(overall), round(10 / BIN_WIDTH)
-    if not r:
+    overall = variances_within(sample.total, likelihood)
+    if not len(overall):
         return overall
     widths = np.maximum(BIN_WIDTH * np.sqrt(overall), np.sqrt(12 * likelihood.floors))
-    places = (sample.rows.numbers - xp.asarray(sample.total.means)) / xp.asarray(widths) + bins / 2
-    cells = xp.where(xp.isnan(places), bins, places.clip(0, bins - 1)).astype(np.int32) + xp.arange(r) * (
-        bins + 1
-    )
-    counts = sample.backend.download(xp.bincount(cells.ravel(), xp.repeat(sample.weights, r), r * (bins + 1)))
-    shares = ratio(np, counts.reshape(r, -1)[:, :-1], sample.total.present.T)
+    bins = Bins(sample.total.means[0], widths, round(10 / BIN_WIDTH), np.arange(len(overall)))
+    counts = sample.backend.evidence.histograms(sample.rows, bins, sample.unit)
+    shares = ratio(np, counts[:, :-1], sample.total.present.T)
     filled = widths * np.exp(-(shares * np.log(shares + (shares == 0))).sum(axis=1))
     return overall * np.minimum(1, filled**2 / (10 * overall)) ** 2

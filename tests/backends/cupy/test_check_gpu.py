@@ -84,7 +84,7 @@ def test_the_report_names_the_card_and_every_check(device, monkeypatch, tmp_path
     assert check_gpu.main(["-o", str(tmp_path / "new" / "gpu.json")]) == code
     report = json.loads((tmp_path / "new" / "gpu.json").read_text())
     assert report["device"].startswith("Simulated GPU")
-    assert list(report["checks"]) == [*gpu.TIMINGS, "tests", *check_gpu.SANITIZER_TOOLS]
+    assert list(report["checks"]) == ["tests", *check_gpu.SANITIZER_TOOLS, *gpu.TIMINGS]
 
 
 @pytest.mark.parametrize(

@@ -73,26 +73,22 @@ struct Outcome {
   double objective;
 };
 
-// The sum of hashing.hash_words. `outcome` starts as zeros.
+// `outcome` starts as zeros.
 __device__ __forceinline__ void add_fingerprint(const Clusters& clusters, Outcome* outcome) {
-  Fixed sum = 0, golden = 0x9E3779B97F4A7C15;
-  for (Index cell = grid_thread(); cell < clusters.k * clusters.width; cell += grid_threads()) {
-    Fixed word = (clusters.tally[cell] ^ cell) * golden + golden;
-    word = (word ^ word >> 30) * 0xBF58476D1CE4E5B9;
-    word = (word ^ word >> 27) * 0x94D049BB133111EB;
-    sum += word ^ word >> 31;
-  }
+  Fixed sum = 0;
+  for (Index cell = grid_thread(); cell < clusters.k * clusters.width; cell += grid_threads())
+    sum += hash_word(clusters.tally[cell] ^ cell, 0);
   sum = warp_sum(sum);
   if (threadIdx.x % WARP == 0) atomicAdd(&outcome->fingerprint, sum);
   for (Index cluster = grid_thread(); cluster < clusters.k; cluster += grid_threads())
     if (clusters.tally[cluster * clusters.width] <= 0) atomicAdd(&outcome->has_empty, Fixed(1));
 }
 
-__global__ void __launch_bounds__(THREADS, 2)
-    write_outcome(Clusters clusters, const double* objective, long long* words) {
-  Outcome* outcome = reinterpret_cast<Outcome*>(words);
-  add_fingerprint(clusters, outcome);
-  if (grid_thread() == 0) outcome->objective = *objective;
+// `units` is null if no values are wanted.
+__global__ void __launch_bounds__(THREADS, 2) read_tally(Clusters clusters, const double* units, long long* words) {
+  add_fingerprint(clusters, reinterpret_cast<Outcome*>(words));
+  for (Index cell = grid_thread(); units && cell < clusters.k * clusters.width; cell += grid_threads())
+    clusters.values[cell] = clusters.tally[cell] / units[cell % clusters.width];
 }
 
 // The pass that made a tally. All null without one.

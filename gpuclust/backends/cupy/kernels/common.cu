@@ -42,6 +42,25 @@ __device__ __forceinline__ double block_min(double value) {
   return block_fold(value, [](double a, double b) { return fmin(a, b); });
 }
 
+constexpr Fixed GOLDEN = 0x9E3779B97F4A7C15;
+
+// As hashing.hash_words.
+__device__ __forceinline__ Fixed hash_word(Fixed word, Fixed seed) {
+  word = word * GOLDEN + seed + GOLDEN;
+  word = (word ^ word >> 30) * 0xBF58476D1CE4E5B9;
+  word = (word ^ word >> 27) * 0x94D049BB133111EB;
+  return word ^ word >> 31;
+}
+
+// Where the run that starts at `first` ends, in sorted values. Most runs are short, so it gallops.
+template <class Same> __device__ __forceinline__ Index end_of_run(Index first, Index count, Same same) {
+  Index last = first, step = 1;
+  for (; last + step < count && same(last + step); step *= 2) last += step;
+  while (step /= 2)
+    if (last + step < count && same(last + step)) last += step;
+  return last + 1;
+}
+
 // Any memory order works. Column-major lets a warp read each column of its rows in one piece.
 template <class T> struct Matrix {
   const T* cells;
@@ -76,6 +95,17 @@ template <class Code> struct Rows {
   const double* weights;  // or null
   Index n_rows;
   int n_numeric, n_categorical;
+};
+
+// The codes' width is no template argument here, so that a file compiles once.
+struct AnyRows : Rows<unsigned char> {
+  Index code_bytes;
+
+  __device__ __forceinline__ unsigned code(Index row, int column) const {
+    const void* cell = codes.cells + (row * codes.row_step + column * codes.column_step) * code_bytes;
+    if (code_bytes == 1) return *static_cast<const unsigned char*>(cell);
+    return code_bytes == 2 ? *static_cast<const unsigned short*>(cell) : *static_cast<const unsigned*>(cell);
+  }
 };
 
 // A block gathers the first `private_cells` of each cluster's line in shared memory, and the rest, if any,

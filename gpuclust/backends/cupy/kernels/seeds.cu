@@ -5,18 +5,10 @@ struct Spacing {
   const Index* stand_ins;
   Index no_level;
   float resolution;
-  int code_bytes;
 };
 
-// The codes' width is no template argument here, so that the file compiles once.
-__device__ __forceinline__ Index code_at(const Matrix<unsigned char>& codes, int bytes, Index row, int column) {
-  const void* cell = codes.cells + (row * codes.row_step + column * codes.column_step) * bytes;
-  if (bytes == 1) return *static_cast<const unsigned char*>(cell);
-  return bytes == 2 ? *static_cast<const unsigned short*>(cell) : *static_cast<const unsigned*>(cell);
-}
-
-__global__ void __launch_bounds__(THREADS) costs_at(Rows<unsigned char> rows, Rows<unsigned char> seeds,
-    Spacing spacing, const Index* positions, Index count, float* costs) {
+__global__ void __launch_bounds__(THREADS)
+    costs_at(AnyRows rows, AnyRows seeds, Spacing spacing, const Index* positions, Index count, float* costs) {
   for (Index index = grid_thread(); index < count * rows.n_rows; index += grid_threads()) {
     Index seed = positions[index / rows.n_rows], row = index % rows.n_rows;
     float cost = 0;
@@ -26,8 +18,7 @@ __global__ void __launch_bounds__(THREADS) costs_at(Rows<unsigned char> rows, Ro
       if (number == number) cost = fmaf(gap, gap, cost);
     });
     for (int column = 0; column < rows.n_categorical; ++column) {
-      Index own = code_at(seeds.codes, spacing.code_bytes, seed, column);
-      Index code = code_at(rows.codes, spacing.code_bytes, row, column);
+      Index own = seeds.code(seed, column), code = rows.code(row, column);
       if (own == spacing.no_level) own = spacing.stand_ins[column];
       float mismatch = __fmul_rn(spacing.mismatches[column], own == spacing.no_level ? 0.5f : 1.0f);
       if (code != own && code != spacing.no_level) cost = __fadd_rn(cost, mismatch);

@@ -43,6 +43,11 @@ class Evidence:
         self.xp.maximum.at(highest, labels, keys)
         return np.asarray(self._fetch(highest) % 2**32)
 
+    def routes(self, before: Array, after: Array, shape: tuple[int, int]) -> tuple[Array, NDArray[np.int64]]:
+        """Each row's cell in the table of two labellings, on the backend, and each cell's rows."""
+        cells = before.astype(np.int64) * shape[1] + after
+        return cells, self._fetch(self.xp.bincount(cells, minlength=shape[0] * shape[1]))
+
     def doubts(self, nats: Array, flattery: Floats, weights: Array | None, unit: float) -> Floats:
         """(k, k): by cheapest and second cluster, the sum of the rows' chances of belonging to the second.
 

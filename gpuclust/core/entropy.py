@@ -73,12 +73,12 @@ class KernelBlocks:
         if pairs is None and len(self.kept) == k:
             blocks, sizes = self._follow_moves(labels, k)
         else:
-            sizes = self._count(labels.astype(np.int64), k)
+            sizes = self.backend.evidence.routes(xp.zeros(len(labels), np.int32), labels, (1, k))[1]
         if blocks is None:
             sums = self._sum_blocks(labels, sizes, ~np.tri(k, dtype=bool) if pairs is None else pairs)
             blocks = Blocks(sums, sums)
-        elif (wanted := self.backend.download(stale := xp.isnan(blocks.sums))).any():
-            sums = self._sum_blocks(labels, sizes, wanted)
+        elif (wanted := np.isnan(self.backend.download(blocks.sums))).any():
+            sums, stale = self._sum_blocks(labels, sizes, wanted), xp.asarray(wanted)
             blocks = Blocks(*(xp.where(stale, sums, old) for old in blocks))
         self.labels, self.blocks, self.kept = labels, blocks, np.arange(k)
         return blocks.sums
@@ -94,8 +94,7 @@ class KernelBlocks:
         rows that stayed in a cluster, leaves one block and joins another, so each pair is visited once.
         """
         old_k, clusters = len(self.blocks.sums), np.arange(k)
-        keys = self.labels.astype(np.int64) * k + labels
-        counts = self._count(keys, old_k * k)
+        keys, counts = self.backend.evidence.routes(self.labels, labels, (old_k, k))
         sizes, renumbered = counts.reshape(old_k, k).sum(axis=0), np.full(old_k, GONE)
         renumbered[self.kept] = clusters
         stays = self.kept * k + clusters
@@ -106,7 +105,7 @@ class KernelBlocks:
         groups = np.append(routes[np.argsort(renumbered[routes // k], kind="stable")], stays)
         group_of = np.zeros(old_k * k, np.uint16)
         group_of[groups] = np.arange(len(groups))
-        everyone = self._groups(self.backend.take(self.xp.asarray(group_of), keys), counts[groups])
+        everyone = self._groups(group_of, keys, counts[groups])
         movers = Groups(
             everyone.points[:n_moved], everyone.log_weights[:n_moved], everyone.starts[: len(routes) + 1]
         )
@@ -115,19 +114,14 @@ class KernelBlocks:
         return self.backend.move_pairs(self.blocks, sums, moves), sizes
 
     def _sum_blocks(self, labels: Array, sizes: NDArray[np.int64], wanted: NDArray[np.bool_]) -> Array:
-        everyone = self._groups(labels.astype(np.uint16), sizes)
+        everyone = self._groups(np.arange(len(sizes), dtype=np.uint16), labels, sizes)
         return self.table.kernel_sums(everyone, everyone, wanted)
 
-    def _groups(self, keys: Array, sizes: NDArray[np.int64]) -> Groups:
-        order = self.xp.argsort(keys, kind="stable")
+    def _groups(self, group_of: NDArray[np.uint16], keys: Array, sizes: NDArray[np.int64]) -> Groups:
+        order = self.xp.argsort(self.backend.take(self.xp.asarray(group_of), keys), kind="stable")
         return Groups(
             *self.backend.take((self.points, self.log_weights), order), (0, *sizes.cumsum().tolist())
         )
-
-    def _count(self, keys: Array, length: int) -> NDArray[np.int64]:
-        counts = self.xp.zeros(length, np.int64)
-        self.xp.add.at(counts, keys, 1)
-        return np.asarray(self.backend.download(counts))
 
     def _counted[Nested](self, value: Nested) -> Nested:
         """Without the rows that have no weight."""

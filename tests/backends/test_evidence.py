@@ -18,6 +18,13 @@ def test_the_farthest_row_is_the_last_of_a_clusters_costliest(backend):
     assert backend.evidence.farthest(labels, lowest, 3).tolist() == [1, 0, 2]
 
 
+def test_routes_are_the_cells_of_two_labellings(backend):
+    cells, counts = backend.evidence.routes(
+        *backend.upload((np.int32([1, 0, 1]), np.int32([1, 2, 1]))), (2, 3)
+    )
+    assert (cells.tolist(), counts.tolist()) == ([4, 2, 4], [0, 0, 1, 0, 2, 0])
+
+
 def test_a_row_is_in_doubt_between_its_two_cheapest_clusters(backend):
     nats, weights = backend.upload(
         (np.float32([[3, 1, 9], [2, 2, 2], [5000, 1001, 2]]), np.array([2.0, 1, 1]))

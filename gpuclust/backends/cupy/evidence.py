@@ -27,6 +27,12 @@ class CupyEvidence(Evidence):
         launch(FILE, "farthest", len(labels), *arrays, len(labels), highest)
         return self._fetch(highest).view(np.int64) % 2**32
 
+    def routes(self, before: Array, after: Array, shape: tuple[int, int]) -> tuple[Array, NDArray[np.int64]]:
+        cells, counts = self.xp.empty(len(after), np.int64), self.xp.zeros(shape[0] * shape[1], np.uint64)
+        labels = (vector(before, np.int32), vector(after, np.int32))
+        launch(FILE, "routes", len(cells), *labels, len(cells), int(shape[1]), cells, counts)
+        return cells, self._fetch(counts).view(np.int64)
+
     def doubts(self, nats: Array, flattery: Floats, weights: Array | None, unit: float) -> Floats:
         sums = self.xp.zeros((2, len(flattery), len(flattery)), np.uint64)
         arguments = (self.xp.asarray(flattery), vector(weights, np.float64), np.float64(unit), sums)

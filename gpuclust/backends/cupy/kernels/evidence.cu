@@ -8,6 +8,12 @@ __global__ void __launch_bounds__(THREADS)
     atomicMax(highest + labels[row], Fixed(__float_as_uint(lowest[row])) << 32 | row);
 }
 
+__global__ void __launch_bounds__(THREADS)
+    routes(const int* before, const int* after, Index n_rows, Index k, Index* cells, Fixed* counts) {
+  for (Index row = grid_thread(); row < n_rows; row += grid_threads())
+    atomicAdd(counts + (cells[row] = before[row] * k + after[row]), 1);
+}
+
 // `sums` is (2, k, k). The faint chances have the second to themselves, or they would be rounded away.
 __global__ void __launch_bounds__(THREADS) doubts(Matrix<float> nats, Index n_rows, Index k,
     const double* flattery, const double* weights, double unit, Fixed* sums) {

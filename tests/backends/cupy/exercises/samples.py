@@ -25,6 +25,6 @@ def exercise(backend):
         nats = backend.upload(rng.random((300, 4), np.float32))
         yield evidence.doubts(nats, np.zeros(4), rows.weights, unit)
     yield drawing.priorities(rows.weights, 5, 1)
-    yield evidence.farthest(
-        *backend.upload((np.arange(300, dtype=np.int32) % 7, rng.random(300, np.float32))), 7
-    )
+    labels = backend.upload(np.arange(300, dtype=np.int32) % 7)
+    yield evidence.farthest(labels, backend.upload(rng.random(300, np.float32)), 7)
+    yield from evidence.routes(labels, labels, (7, 7))

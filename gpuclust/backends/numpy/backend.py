@@ -1,5 +1,6 @@
 """The contract on the CPU: lays the arguments out for the kernels, and runs them."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,7 +10,7 @@ from numpy.typing import NDArray
 from gpuclust.backends.arrays import Array, Blocks, Costs, Groups, Layout, Routes, Rows, Totals
 from gpuclust.backends.contract import Backend, Memo
 from gpuclust.backends.fused import Formula, Outcome
-from gpuclust.backends.numpy import pair_kernel, row_kernels, shapes
+from gpuclust.backends.numpy import pair_kernel, row_kernels, shapes, turned
 from gpuclust.backends.numpy.drawing import NumpyDrawing
 from gpuclust.backends.numpy.launching import (
     ThreadTallies,
@@ -33,7 +34,7 @@ MOST_MOVED_FOR_BOUNDS = 0.04  # while more of the rows move, bounds settle too f
 
 _NO_FLOATS = np.empty(0, np.float32)
 _NO_BOUNDS = Bounds(_NO_FLOATS, _NO_FLOATS, 0.0)
-_NO_SHARES = (False, 0, 0.0, 0.0, *[_NO_FLOATS.reshape(0, 0, LANES)] * 3)
+_NO_SHARES = (False, 0.0, 0.0, *[_NO_FLOATS.reshape(0, 0, LANES)] * 3)
 
 
 @dataclass
@@ -82,7 +83,7 @@ class NumpyBackend(Backend):
     def nearest(self, rows: Rows, costs: AnyCosts) -> tuple[Array, Array]:
         if isinstance(costs, ShapedCosts):
             return shapes.nearest(as_table(rows), costs)
-        return self._nearest(rows, costs, None)
+        return self._nearest(rows, costs, screened=False)
 
     def accumulate(self, rows: Rows, labels: Array, k: int, layout: Layout) -> Array:
         if isinstance(layout, ShapedLayout):
@@ -106,16 +107,30 @@ class NumpyBackend(Backend):
             last = LastPass(
                 np.full(len(rows), UNASSIGNED, np.int32), ThreadTallies(costs.k, layout), len(rows)
             )
-        table, prices, screen = as_table(rows), _prices(rows, costs, last.prices), Screen.of(rows, costs)
+        table, prices, aids = (
+            as_table(rows),
+            _prices(rows, costs, last.prices),
+            _aids(rows, costs, screened=True),
+        )
         bounds, labels, tallies = _bounds(rows, costs, last), last.labels, last.tallies
         margins = Margins.of(rows, costs, last.costs, last.margins)
 
         def assign_span(start: int, stop: int) -> tuple[int, int]:
             if margins:
                 return margins.assign(table, prices, labels, layout.units, tallies.mine(), start, stop)
-            own = screen and screen.with_scratch()
+            screen, columns = aids()
             return row_kernels.assign(
-                table, prices, own, bounds, labels, layout.units, tallies.mine(), Scratch.new(), start, stop
+                table,
+                prices,
+                screen,
+                columns,
+                bounds,
+                labels,
+                layout.units,
+                tallies.mine(),
+                Scratch.new(),
+                start,
+                stop,
             )
 
         moved, shared_cost = map(
@@ -129,7 +144,7 @@ class NumpyBackend(Backend):
             return shapes.label(as_table(rows), costs, memo)
         if isinstance(last := memo.state, LastPass) and last.costs and _same(last.costs, costs):
             return last.labels.copy()
-        return self._nearest(rows, costs, Screen.of(rows, costs))[0]
+        return self._nearest(rows, costs, screened=True)[0]
 
     def outcome(self, tally: Array, objective: Array) -> Outcome:
         return outcome(tally, float(objective))
@@ -140,16 +155,24 @@ class NumpyBackend(Backend):
     def move_pairs(self, blocks: Blocks, sums: Array, routes: Routes) -> Blocks:
         return pair_kernel.move_pairs(blocks, sums, routes)
 
-    def _nearest(self, rows: Rows, costs: Costs, screen: Screen | None) -> tuple[Array, Array]:
-        table, prices = as_table(rows), _prices(rows, costs)
+    def _nearest(self, rows: Rows, costs: Costs, screened: bool) -> tuple[Array, Array]:
+        table, prices, aids = as_table(rows), _prices(rows, costs), _aids(rows, costs, screened)
         labels, lowest = np.empty(len(rows), np.int32), np.empty(len(rows), np.float32)
 
         def rank_span(start: int, stop: int) -> None:
-            own = screen and screen.with_scratch()
-            row_kernels.nearest(table, prices, own, labels, lowest, Scratch.new(), start, stop)
+            screen, columns = aids()
+            row_kernels.nearest(table, prices, screen, columns, labels, lowest, Scratch.new(), start, stop)
 
         share_rows(len(rows), count_steps(rows, costs.k), rank_span)
         return labels, lowest
+
+
+def _aids(rows: Rows, costs: Costs, screened: bool) -> Callable[[], tuple[Screen | None, Array | None]]:
+    """What gives each thread its working memory for the quickest way to rank these rows."""
+    if turned.suits(rows, costs):
+        return lambda: (None, turned.new_columns(len(costs.scales)))
+    screen = Screen.of(rows, costs) if screened else None
+    return lambda: (screen and screen.with_scratch(), None)
 
 
 def _same(first: Costs, second: Costs) -> bool:
@@ -189,5 +212,5 @@ def _prices(rows: Rows, costs: Costs, spent: Prices | None = None) -> Prices:
         lanes = spent[-3:] if spent and spent.shared else [aligned(1, len(values)) for values in sums]
         for values, lines in zip(sums, lanes, strict=True):
             lines[0] = values[:, None]
-        shares = (True, costs.k, *map(float, costs.shares), *lanes)
-    return Prices(centres, table, scales, rows.complete and unscaled, *shares)
+        shares = (True, *map(float, costs.shares), *lanes)
+    return Prices(centres, table, scales, rows.complete and unscaled, costs.k, *shares)

@@ -23,14 +23,14 @@ class Table(NamedTuple):
 
 
 class Prices(NamedTuple):
-    """`Costs` in tiles of `LANES` clusters. The fields after `shared` serve only costs with shares."""
+    """`Costs` in tiles of `LANES` clusters. The fields after `k` serve only costs with shares."""
 
     centres: Array  # (tiles, r + 1, LANES); the last line is 0 for a cluster, infinity for a spare lane
     table: Array  # (tiles, n_levels + 1, LANES)
     scales: Array  # (1, r, LANES), the same in every lane
     plain: bool  # every scale is 1 and no number is missing
-    shared: bool
     k: int
+    shared: bool
     numeric_share: float
     categorical_share: float
     middle: Array  # these three are `Costs.denominators`, laid out like `scales`
@@ -46,7 +46,8 @@ class Scratch(NamedTuple):
 
     @classmethod
     def new(cls) -> "Scratch":
-        return cls(np.empty(BATCH + ROWS, np.uint64), np.empty((3, BATCH + ROWS), np.float32))
+        room = BATCH + ROWS * LANES
+        return cls(np.empty(room, np.uint64), np.empty((3, room), np.float32))
 
 
 @kernel
@@ -91,7 +92,7 @@ def row_weights(table: Table, prices: Prices, rows: Any) -> Any:
 
 
 @inlined
-def _add_gap(total: Any, centres: Any, value: Any) -> Any:
+def add_gap(total: Any, centres: Any, value: Any) -> Any:
     gap = centres - value
     return simd.fma(gap, gap, total)
 
@@ -107,16 +108,14 @@ def two_tiles(table: Table, prices: Prices, rows: Any, tile: int, other: int, we
     if prices.plain:
         for column in range(r):
             value = simd.down(table.numbers, rows, column)
-            low = _add_gap(low, simd.across(centres, tile, column), value)
-            high = _add_gap(high, simd.across(centres, other, column), value)
+            low = add_gap(low, simd.across(centres, tile, column), value)
+            high = add_gap(high, simd.across(centres, other, column), value)
     else:
         for column in range(r):
             value = simd.down(table.numbers, rows, column) * simd.across(prices.scales, 0, column)
-            low = simd.where_equal(
-                value, value, _add_gap(low, simd.across(centres, tile, column), value), low
-            )
+            low = simd.where_equal(value, value, add_gap(low, simd.across(centres, tile, column), value), low)
             high = simd.where_equal(
-                value, value, _add_gap(high, simd.across(centres, other, column), value), high
+                value, value, add_gap(high, simd.across(centres, other, column), value), high
             )
     numeric = low, high
     if prices.shared:

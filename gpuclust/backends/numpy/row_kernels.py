@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gpuclust.backends.arrays import Array
-from gpuclust.backends.numpy import moments, pricing, screening, simd
+from gpuclust.backends.numpy import moments, pricing, screening, simd, turned
 from gpuclust.backends.numpy.compiling import inlined, kernel
 from gpuclust.backends.numpy.pricing import BATCH, LABEL, LOWEST, SECOND, Prices, Scratch, Table
 from gpuclust.backends.numpy.screening import Screen
@@ -28,9 +28,18 @@ class Bounds(NamedTuple):
 
 @inlined
 def _rank(
-    table: Table, prices: Prices, screen: Screen | None, scratch: Scratch, count: int, with_second: bool
+    table: Table,
+    prices: Prices,
+    screen: Screen | None,
+    columns: Array | None,
+    scratch: Scratch,
+    count: int,
+    with_second: bool,
 ) -> None:
-    """Numba compiles this twice, so a table that is not screened does not wait for the screen's code."""
+    """Numba leaves out a branch whose argument is None, so a table waits for no code that it does not use."""
+    if columns is not None:
+        turned.rank(table, prices, columns, scratch, count)
+        return
     if screen is not None:  # noqa: SIM102 (Numba prunes only a test that stands alone)
         if screening.suits(table, scratch.picks, count):
             screening.rank(table, prices, screen, scratch, count)
@@ -106,6 +115,7 @@ def assign(
     table: Table,
     prices: Prices,
     screen: Screen | None,
+    columns: Array | None,
     bounds: Bounds,
     labels: Array,
     units: Array,
@@ -124,7 +134,7 @@ def assign(
             if bounded
             else _pick_all(picks, first, count)
         )
-        _rank(table, prices, screen, scratch, count, bounded)
+        _rank(table, prices, screen, columns, scratch, count, bounded)
         if bounded:
             _renew_slack(bounds, scratch, count)
         if prices.shared:
@@ -139,6 +149,7 @@ def nearest(
     table: Table,
     prices: Prices,
     screen: Screen | None,
+    columns: Array | None,
     labels: Array,
     lowest: Array,
     scratch: Scratch,
@@ -149,7 +160,7 @@ def nearest(
     picks, ranks = scratch
     for first in range(start, stop, BATCH):
         count = _pick_all(picks, first, min(BATCH, stop - first))
-        _rank(table, prices, screen, scratch, count, False)
+        _rank(table, prices, screen, columns, scratch, count, False)
         for at in range(count):
             labels[np.uint64(first + at)], lowest[np.uint64(first + at)] = ranks[LABEL, at], ranks[LOWEST, at]
 

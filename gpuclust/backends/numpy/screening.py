@@ -143,13 +143,6 @@ def _store_tile(e: Emitter, lower: Cells, rows: Any, tile: Any, values: Any) -> 
         e.builder.store(vector, lower.vector_pointer(row, tile), align=4)
 
 
-@operation(types.none)
-def _prefetch(e: Emitter, matrix: Cells, cell: Any) -> None:
-    """Ask for a cell, counted along the rows, to come to the second cache. Past the end it does nothing."""
-    address = e.builder.bitcast(e.builder.gep(matrix.pointer(), [cell]), ir.IntType(8).as_pointer())
-    e.call("llvm.prefetch.p0", ir.VoidType(), address, *map(simd.INT, (0, 2, 1)))
-
-
 @inlined
 def _round_rows(table: Table, screen: Screen, picks: Array, count: int) -> None:
     numbers, lengths = table.numbers, screen.row_lengths
@@ -199,13 +192,13 @@ def _bound_costs(table: Table, prices: Prices, screen: Screen, picks: Array, cou
                     pair = simd.down(screen.row_pairs, places, line)
                     low = _add_products(low, simd.across(screen.pairs, tile, line), pair)
                     high = _add_products(high, simd.across(screen.pairs, tile + 1, line), pair)
-                    _prefetch(table.numbers, ahead := ahead + pace)
+                    simd.prefetch(table.numbers, ahead := ahead + pace)
                 _store_bounds(table, prices, screen, rows, places, tile + 1, high)
             else:
                 for line in range(lines):
                     pair = simd.down(screen.row_pairs, places, line)
                     low = _add_products(low, simd.across(screen.pairs, tile, line), pair)
-                    _prefetch(table.numbers, ahead := ahead + pace)
+                    simd.prefetch(table.numbers, ahead := ahead + pace)
             _store_bounds(table, prices, screen, rows, places, tile, low)
 
 

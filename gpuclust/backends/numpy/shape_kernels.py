@@ -7,22 +7,19 @@ import math
 from typing import Any, NamedTuple
 
 import numpy as np
-from llvmlite import ir
-from numba import types
 
 from gpuclust.backends.arrays import Array
 from gpuclust.backends.numpy import moments, pricing, simd
 from gpuclust.backends.numpy.compiling import inlined, kernel
 from gpuclust.backends.numpy.pricing import Table
 from gpuclust.backends.numpy.row_kernels import UNASSIGNED, tally_row
-from gpuclust.backends.numpy.simd import FLOATS, INT, INTS, LANES, ROWS, Cells, Emitter, operation
+from gpuclust.backends.numpy.simd import LANES, ROWS
+from gpuclust.backends.numpy.turned import BLOCK_ROWS, keep, recall, transpose
 from gpuclust.backends.shapes import LEAST_SEEN, Sections
-
-BATCH = ROWS * LANES  # rows in a block that has rows in its lanes
 
 
 class Work(NamedTuple):
-    """One thread's working memory for a batch of rows. All but the last have a line of `BATCH` cells."""
+    """One thread's working memory for a batch of rows. All but the last have a line of `BLOCK_ROWS` cells."""
 
     values: Array
     gaps: Array
@@ -34,59 +31,10 @@ class Work(NamedTuple):
         gaps = at.n_features + LANES
         by_cluster = gaps + at.n_shaped
         by_row = by_cluster + tiles * LANES
-        room = simd.aligned(by_row + tiles * LANES, ROWS).reshape(-1, BATCH)
+        room = simd.aligned(by_row + tiles * LANES, ROWS).reshape(-1, BLOCK_ROWS)
         return cls(
-            room[:gaps], room[gaps:by_cluster], room[by_cluster:by_row], room[by_row:].reshape(BATCH, -1)
+            room[:gaps], room[gaps:by_cluster], room[by_cluster:by_row], room[by_row:].reshape(BLOCK_ROWS, -1)
         )
-
-
-@operation(types.none)
-def _transpose(e: Emitter, source: Cells, row: Any, column: Any, target: Cells, first: Any) -> None:
-    """``target[column + j, first + i] = source[row + i, column + j]`` for i and j below `LANES`.
-
-    Past the source's last row come copies of it, and past its last column zeros.
-    """
-    build = e.builder
-    n_rows, n_columns = (build.extract_value(source.array.shape, axis) for axis in (0, 1))
-    left = build.bitcast(
-        e.splat(build.bitcast(build.trunc(build.sub(n_columns, column), INT), FLOATS.element)), INTS
-    )
-    inside, last = (
-        build.icmp_signed("<", ir.Constant(INTS, list(range(LANES))), left),
-        build.sub(n_rows, row.type(1)),
-    )
-    vectors = []
-    for at in (build.add(row, row.type(i)) for i in range(LANES)):
-        pointer = source.vector_pointer(build.select(build.icmp_signed("<", at, last), at, last), column)
-        vectors.append(
-            e.call(
-                f"llvm.masked.load.v{LANES}f32.p0", FLOATS, pointer, INT(4), inside, ir.Constant(FLOATS, None)
-            )
-        )
-    half = LANES // 2
-    zips = [[start + i // 2 + i % 2 * LANES for i in range(LANES)] for start in (0, half)]
-    for _ in range(half.bit_length()):
-        vectors = [e.shuffle(vectors[i], vectors[i + half], lanes) for i in range(half) for lanes in zips]
-    for j, vector in enumerate(vectors):
-        build.store(vector, target.vector_pointer(build.add(column, column.type(j)), first), align=4)
-
-
-@operation(types.none)
-def _keep(e: Emitter, blocks: Cells, index: Any, values: Any) -> None:
-    """``blocks[index] = values``, for `blocks` of shape (any, BATCH)."""
-    for pointer, vector in zip(_rows_of(e, blocks, index), values, strict=True):
-        e.builder.store(vector, pointer, align=4)
-
-
-@operation(simd.block)
-def _recall(e: Emitter, blocks: Cells, index: Any) -> Any:
-    """``blocks[index]``"""
-    return [e.builder.load(pointer, align=4) for pointer in _rows_of(e, blocks, index)]
-
-
-def _rows_of(e: Emitter, blocks: Cells, index: Any) -> list[Any]:
-    first = e.builder.gep(blocks.vector_pointer(), [e.builder.mul(index, index.type(ROWS))])
-    return [e.builder.gep(first, [index.type(row)]) for row in range(ROWS)]
 
 
 @inlined
@@ -134,7 +82,7 @@ def _numeric_costs(own: Array, complete: bool, order: Array, at: Sections, work:
     parts, line = 1 + at.n_features, 1 + 2 * at.n_features
     total, zero = simd.full(own[0]), simd.full(0.0)
     for i in range(at.n_features):
-        value = _recall(work.values, np.int64(order[i]))
+        value = recall(work.values, np.int64(order[i]))
         gap = value - simd.full(own[np.uint64(1 + i)])
         if not complete:
             gap = simd.where_equal(value, value, gap, zero)
@@ -142,9 +90,9 @@ def _numeric_costs(own: Array, complete: bool, order: Array, at: Sections, work:
         earlier = i if i < at.n_shaped else 0
         white = simd.full(own[np.uint64(line + earlier)]) * gap
         if i < at.n_shaped:
-            _keep(work.gaps, i, gap)
+            keep(work.gaps, i, gap)
             for j in range(i):
-                white = simd.fma(simd.full(own[np.uint64(line + j)]), _recall(work.gaps, j), white)
+                white = simd.fma(simd.full(own[np.uint64(line + j)]), recall(work.gaps, j), white)
         total = simd.fma(white, white, total)
         line += earlier + 1
     return total
@@ -156,9 +104,9 @@ def _add_categories(
 ) -> None:
     """Finish a batch with clusters in the lanes, where one load prices a level in a whole tile."""
     for tile in range(len(lines)):
-        for row in range(0, BATCH, LANES):
-            _transpose(work.by_cluster, tile * LANES, row, work.by_row, tile * LANES)
-    for row in range(0, min(BATCH, len(codes) - first), ROWS):
+        for row in range(0, BLOCK_ROWS, LANES):
+            transpose(work.by_cluster, tile * LANES, row, work.by_row, tile * LANES)
+    for row in range(0, min(BLOCK_ROWS, len(codes) - first), ROWS):
         rows, leaders = _four_rows(first + row, len(codes)), pricing.no_leaders()
         for tile in range(len(lines)):
             costs = simd.along(work.by_row, (row, row + 1, row + 2, row + 3), tile * LANES)
@@ -183,29 +131,29 @@ def price(
     ranks: Array,
     all_costs: Array,
 ) -> None:
-    """Write each row's cluster and its cost to `ranks`, (2, n + BATCH). And all costs, if there is room.
+    """Write each row's cluster and its cost to `ranks`, (2, n + BLOCK_ROWS). And all costs, if there is room.
 
     Numbers are priced with rows in the lanes, so that no lane idles however few the clusters are.
     """
     lanes = np.uint64(LANES)
     for cluster in range(k, len(lines) * LANES):
-        _keep(work.by_cluster, cluster, simd.full(np.inf))
-    for first in range(0, len(features), BATCH):
+        keep(work.by_cluster, cluster, simd.full(np.inf))
+    for first in range(0, len(features), BLOCK_ROWS):
         for column in range(0, at.n_features, LANES):
-            for row in range(0, BATCH, LANES):
-                _transpose(features, first + row, column, work.values, row)
+            for row in range(0, BLOCK_ROWS, LANES):
+                transpose(features, first + row, column, work.values, row)
         best, labels = simd.full(np.inf), simd.full(0.0)
         for cluster in range(k):
             own = lines[np.uint64(cluster) // lanes, at.n_levels + 1 :, np.uint64(cluster) % lanes]
             costs = _numeric_costs(own, complete, order, at, work)
-            _keep(work.by_cluster, cluster, costs)
+            keep(work.by_cluster, cluster, costs)
             labels = simd.where_less(costs, best, simd.full(np.float32(cluster)), labels)
             best = simd.minimum(costs, best)
         if codes.shape[1] or len(all_costs):
             _add_categories(codes, first, lines, work, ranks, all_costs)
         else:
-            _keep(ranks[pricing.LABEL, first:], 0, labels)
-            _keep(ranks[pricing.LOWEST, first:], 0, best)
+            keep(ranks[pricing.LABEL, first:], 0, labels)
+            keep(ranks[pricing.LOWEST, first:], 0, best)
 
 
 @inlined

@@ -11,8 +11,9 @@ from gpuclust.backends.numpy import shape_kernels, shape_update
 from gpuclust.backends.numpy.launching import STEPS_A_ROW, ThreadTallies, plain, share_rows
 from gpuclust.backends.numpy.pricing import Table
 from gpuclust.backends.numpy.row_kernels import UNASSIGNED
-from gpuclust.backends.numpy.shape_kernels import BATCH, Work
+from gpuclust.backends.numpy.shape_kernels import Work
 from gpuclust.backends.numpy.simd import LANES, ROWS, aligned
+from gpuclust.backends.numpy.turned import BLOCK_ROWS
 from gpuclust.backends.shapes import Prior, ShapedCosts, ShapedLayout, tiled
 
 _NO_COSTS = np.empty((0, 0), np.float32)
@@ -111,10 +112,10 @@ class _Pricer:
     def __call__(self, span: slice, features: Array = None, all_costs: Array = _NO_COSTS) -> Array:
         table, at = self.table, self.layout.sections
         features = _features(table.numbers[span], self.layout) if features is None else features
-        ranks, work = np.empty((2, len(features) + BATCH), np.float32), Work.new(at, len(self.lines))
+        ranks, work = np.empty((2, len(features) + BLOCK_ROWS), np.float32), Work.new(at, len(self.lines))
         clusters = (self.lines, self.order, self.k, at)
         shape_kernels.price(table.codes[span], features, table.complete, *clusters, work, ranks, all_costs)
-        return ranks[:, :-BATCH]
+        return ranks[:, :-BLOCK_ROWS]
 
 
 def _share(n_rows: int, steps: int, work: Callable[[slice], object]) -> None:

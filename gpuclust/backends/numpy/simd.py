@@ -78,6 +78,18 @@ class Emitter:
         function = cgutils.get_or_insert_function(self.builder.module, signature, name)
         return self.builder.call(function, arguments)
 
+    def pieces(self, matrix: "Cells", rows: list[Any], first: Any) -> list[Any]:
+        """``matrix[row, first + lane]`` for each row, and 0 past its end."""
+        build, zeros = self.builder, ir.Constant(FLOATS, None)
+        left = build.trunc(build.sub(build.extract_value(matrix.array.shape, 1), first), INT)
+        limit = build.bitcast(self.splat(build.bitcast(left, FLOATS.element)), INTS)
+        inside = build.icmp_signed("<", ir.Constant(INTS, list(range(LANES))), limit)
+        name, pointers = (
+            f"llvm.masked.load.v{LANES}f32.p0",
+            (matrix.vector_pointer(row, first) for row in rows),
+        )
+        return [self.call(name, FLOATS, pointer, INT(4), inside, zeros) for pointer in pointers]
+
     def fma(self, a: Any, b: Any, c: Any) -> Any:
         if not LACKS_FMA:
             return self.call(f"llvm.fma.v{LANES}f32", FLOATS, a, b, c)
@@ -216,11 +228,7 @@ def down(e: Emitter, matrix: Cells, rows: Any, column: Any) -> Any:
 @operation(block)
 def along(e: Emitter, matrix: Cells, rows: Any, first: Any) -> Any:
     """``matrix[row, first + lane]``, and 0 past the end of the row."""
-    left = e.builder.trunc(e.builder.sub(e.builder.extract_value(matrix.array.shape, 1), first), INT)
-    limit = e.builder.bitcast(e.splat(e.builder.bitcast(left, FLOATS.element)), INTS)
-    inside = e.builder.icmp_signed("<", ir.Constant(INTS, list(range(LANES))), limit)
-    name, zeros = f"llvm.masked.load.v{LANES}f32.p0", ir.Constant(FLOATS, None)
-    return [e.call(name, FLOATS, matrix.vector_pointer(row, first), INT(4), inside, zeros) for row in rows]
+    return e.pieces(matrix, rows, first)
 
 
 @operation(block)
@@ -318,3 +326,10 @@ def store_lanes(e: Emitter, matrix: Cells, rows: Any, first: Any, values: Any) -
     """``matrix[row, first + lane]`` gets every cell."""
     for row, vector in zip(rows, values, strict=True):
         e.builder.store(vector, matrix.vector_pointer(row, first), align=4)
+
+
+@operation(types.none)
+def prefetch(e: Emitter, matrix: Cells, cell: Any) -> None:
+    """Ask for a cell, counted along the rows, to come to the second cache. Past the end it does nothing."""
+    address = e.builder.bitcast(e.builder.gep(matrix.pointer(), [cell]), ir.IntType(8).as_pointer())
+    e.call("llvm.prefetch.p0", ir.VoidType(), address, *map(INT, (0, 2, 1)))

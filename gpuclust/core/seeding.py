@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from gpuclust.backends.arrays import Array, Rows
 from gpuclust.backends.seeds import Seeds, Spacing
 from gpuclust.core.measure import Measure
 from gpuclust.core.sampling import ROWS_A_CLUSTER, Sample
-from gpuclust.core.statistics import Statistics
+from gpuclust.core.statistics import Statistics, ratio
 from gpuclust.hashing import derive_seed, uniform
 
 SEEDING_ROWS = 4096  # k-means++ makes k passes, and gains nothing from more rows
@@ -22,11 +23,33 @@ PICKS_A_CHECK = 64  # asking whether distinct rows have run out waits for the de
 def k_means_plus_plus(sample: Sample, measure: Measure, k: int, seed: int) -> Rows:
     """Arthur and Vassilvitskii 2007, greedy: of a few rows drawn by cost, keep the one that saves most."""
     rows_a_cluster, trials = ROWS_A_CLUSTER // 2, 2 + int(math.log(k))
-    if measure.dissimilarity.euclidean and sample.layout.n_numeric >= WIDE_COLUMNS:
+    if wide := measure.dissimilarity.euclidean and sample.layout.n_numeric >= WIDE_COLUMNS:
         rows_a_cluster, trials = WIDE_ROWS_A_CLUSTER, min(trials, WIDE_TRIALS)
     sample = sample.smaller(max(SEEDING_ROWS, rows_a_cluster * k), seed)
     draws = sample.backend.upload(uniform(np.arange(k * trials), seed).reshape(k, trials))
-    return _pick(sample, measure, k, lambda seeds, turn: seeds.draw(draws[turn] if turn else draws[0, :1]))
+    rows = _pick(sample, measure, k, lambda seeds, turn: seeds.draw(draws[turn] if turn else draws[0, :1]))
+    if not wide:
+        return rows
+    return min(rows, _on_a_sphere(rows, measure), key=lambda seeds: _scatter_about(seeds, sample, measure))
+
+
+def _on_a_sphere(seeds: Rows, measure: Measure) -> Rows:
+    """Each as far from the centre as the middle one is.
+
+    Most of a wide row is noise. Seeds that happen to have little of it would take nearly all rows, and leave
+    the others clusters of one row for good.
+    """
+    lengths = np.sqrt(np.nansum(np.square(seeds.numbers) * measure.numeric_weights, axis=1, keepdims=True))
+    return replace(seeds, numbers=(seeds.numbers * ratio(np, np.median(lengths), lengths)).astype(np.float32))
+
+
+def _scatter_about(seeds: Rows, sample: Sample, measure: Measure) -> float:
+    """What the clusters that these seeds make would cost."""
+    measure = measure.on(columns := sample.columns)
+    tally = sample.table.assign(measure.costs(Statistics.of_rows(seeds, columns.host))).tally
+    return float(
+        measure.on_host().scatter(Statistics.of_tally(sample.backend.download(tally), columns.host)).sum()
+    )
 
 
 def random_rows(sample: Sample, measure: Measure, k: int, seed: int) -> Rows:

@@ -4,6 +4,7 @@ Such columns agree perfectly, so each of the key's values would become a cluster
 """
 
 from collections.abc import Sequence
+from itertools import compress
 
 import numpy as np
 from numpy.typing import NDArray
@@ -48,6 +49,8 @@ def ignore_repeated_keys(guesses: Sequence[Guess], sample: Table) -> None:
         if settled[key]:
             continue
         followers = [at for at in _followers(codes, key, by_chance) if sizes[at] > 1 and not settled[at]]
+        if len(followers) < 2:
+            continue
         aliases = [at for at in followers if sizes[at] >= FEWEST_KEYS and _singles_out(codes[at], codes[key])]
         in_use = [columns[at][0] for at in aliases if columns[at][0].kind != "ignored"]
         if len(aliases) < 2 or len(in_use) == sum(guess.kind != "ignored" for guess in guesses):
@@ -66,14 +69,12 @@ def ignore_repeated_keys(guesses: Sequence[Guess], sample: Table) -> None:
 
 def _codes(cells: Labels) -> NDArray[np.int32]:
     """The values that occur, numbered from 0. A blank is -1."""
-    places = cells.codes.astype(np.intp) + 1
-    occurs = np.bincount(places) > 0
-    found, codes = np.flatnonzero(occurs) - 1, (np.cumsum(occurs) - 1)[places]
-    values = cells.first_values(int(found[-1]) + 1)
-    filled = np.array(
-        list(map(bool, spell_all(values[code] if code >= 0 else None for code in found.tolist())))
-    )
-    return np.asarray(np.where(filled, np.cumsum(filled) - 1, -1)[codes], np.int32)
+    counts = cells.counts()
+    found, numbers = np.flatnonzero(counts[:-1]).tolist(), np.full(len(counts), -1, np.int32)
+    values = cells.first_values(max(found, default=0) + 1)
+    filled = list(compress(found, spell_all(values[code] for code in found)))
+    numbers[filled] = range(len(filled))
+    return numbers.take(cells.codes)
 
 
 def _followers(codes: NDArray[np.int32], key: int, by_chance: NDArray[np.float64]) -> list[int]:
@@ -88,6 +89,8 @@ def _followers(codes: NDArray[np.int32], key: int, by_chance: NDArray[np.float64
         pairs, changes = both.sum(axis=1), (both & (before != after)).sum(axis=1)
         expected = pairs * by_chance[lines]
         lines = lines[(changes <= slack * CHANGES * expected) & ((expected >= FEWEST_REPEATS) | (slack > 1))]
+        if len(lines) < 2:
+            break
     return list(lines.tolist())
 
 

@@ -39,3 +39,16 @@ def test_the_centres_of_separate_groups_are_the_means_of_all_their_rows():
 def test_a_start_of_the_papers_runs_on_until_next_to_nothing_moves(passes):
     KPrototypes(10, init="random", n_init=1).fit(np.random.default_rng(0).normal(size=(100_000, 4)))
     assert passes.count(100_000) > 10
+
+
+def test_a_wide_and_noisy_table_gets_no_clusters_of_one_row(backend_name):
+    table = np.random.default_rng(0).normal(size=(1000, 256))
+    model = KPrototypes(60, n_init=1, max_iter=3, backend=backend_name).fit(table)
+    assert np.bincount(model.labels_).min() > 2
+
+
+def test_wide_groups_that_lie_along_one_line_are_all_found():
+    rng, groups = np.random.default_rng(0), np.arange(1200) % 12
+    table = 20 * groups[:, None] + rng.normal(size=(1200, 64))
+    labels = KPrototypes(12, n_init=1, max_iter=0, auto_ignore=False).fit(table).labels_
+    assert len(set(zip(groups, labels, strict=True))) == len(set(labels)) == 12

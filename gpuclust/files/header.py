@@ -4,13 +4,11 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import compress, count, islice, pairwise
+from itertools import count, islice, pairwise
 from typing import NamedTuple
 
-import pyarrow as pa
-
 from gpuclust.errors import Argument, InputError
-from gpuclust.files.numerals import NO_VALUE, is_number
+from gpuclust.files.numerals import NO_VALUE, numbers_among
 
 _HEAD_ROWS = 200
 _DIGITS = re.compile(r"\d[\d.,]*")
@@ -122,8 +120,7 @@ class _Head:
     def __init__(self, rows: list[Row], width: int) -> None:
         self.rows, self.width = rows, width
         data = rows[max(len(rows) // 2, 1) :]
-        cells = list({cell.strip() for row in rows for cell in row.cells})
-        self.numbers = set(compress(cells, is_number(pa.array(cells, pa.string()))))
+        self.numbers = numbers_among(cell.strip() for row in rows for cell in row.cells)
         self.columns = [[row.cell(column) for row in data] for column in range(width)]
         self.numeric = [
             column

@@ -1,6 +1,8 @@
 """Numbers written as text. Headers, totals and the typing of columns all ask this one parser."""
 
 import re
+from collections.abc import Iterable
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -67,6 +69,8 @@ _SAME_SIGN = {
     "Rs": "₹",
 }
 _OTHER_DIGITS = r"[\x{0660}-\x{0669}\x{06F0}-\x{06F9}\x{0966}-\x{096F}\x{09E6}-\x{09EF}\x{0E50}-\x{0E59}]"
+_PLAIN = re.compile(r"-?[0-9]+(?:\.[0-9]+)?")
+_WORD = re.compile(rf"(?!{_CURRENCY}|[A-Z]{{1,2}}[^\w\s]|(?i:true|false|inf))[A-Za-z]")
 # A quick test that spares columns of words the parsing.
 MAY_BE_NUMBER = re.compile(rf"(?i:true|false)|(?:{_CURRENCY}|[A-Z]{{1,2}}\$|\W)*\d(?:{_CURRENCY}|[\d\WeE])*")
 
@@ -162,6 +166,20 @@ def is_number(text: Any) -> NDArray[np.bool_]:
     """Marks the cells that are numbers under either decimal mark."""
     fits = Numerals(text).fits
     return np.asarray(fits["."] | fits[","])
+
+
+def numbers_among(cells: Iterable[str]) -> set[str]:
+    """`is_number` for a few cells. Most can be told sooner than Arrow compiles its patterns."""
+    cells = set(cells)
+    found = set(filter(_PLAIN.fullmatch, cells))
+    if others := [cell for cell in cells - found if not is_surely_a_word(cell)]:
+        found.update(compress(others, is_number(pa.array(others, pa.string()))))
+    return found
+
+
+def is_surely_a_word(cell: str) -> bool:
+    """Whether the cell is empty, or starts with letters that no number starts with."""
+    return not cell or bool(_WORD.match(cell))
 
 
 def split_units(text: Any) -> tuple[Any, Any, NDArray[np.bool_]]:

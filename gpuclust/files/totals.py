@@ -5,6 +5,7 @@ that are the sums of the rows next to it. The sums and one more sign make it cer
 several sums do. The other two signs without the sums leave a doubt.
 """
 
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +15,14 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from gpuclust.files.batches import as_text
-from gpuclust.files.numerals import Numerals, holds_no_value, split_units
+from gpuclust.files.numerals import (
+    Numerals,
+    holds_no_value,
+    is_surely_a_word,
+    parse_plain,
+    proves_point,
+    split_units,
+)
 
 HEAD_ROWS, TAIL_ROWS = 2000, 20  # a table that has totals shows one among these
 LABEL_COLUMNS = 4  # and names it this far to the left
@@ -119,7 +127,7 @@ def _adding_up(
 
 def _labelled(frame: pd.DataFrame, pattern: str) -> Mask:
     """Marks the rows in which one of the first cells matches."""
-    columns = [as_text(column) for _, column in frame.iloc[:, :LABEL_COLUMNS].items()]
+    columns = [as_text(column) for _, column in islice(frame.items(), LABEL_COLUMNS)]
     cells = pa.chunked_array([chunk for column in columns for chunk in column.chunks], pa.large_string())
     distinct = pc.unique(cells)
     found = pc.is_in(cells, distinct.filter(pc.match_substring_regex(distinct, pattern)))
@@ -128,8 +136,11 @@ def _labelled(frame: pd.DataFrame, pattern: str) -> Mask:
 
 def _ends_large(tail: pd.DataFrame) -> bool:
     """A quick test: whether most numbers of the last row stand well above those before them."""
-    cells = pa.array(["" if pd.isna(cell) is True else str(cell) for cell in tail.to_numpy(object).flat])
-    values = _numbers(cells).reshape(tail.shape)
+    grid = tail.to_numpy(object, na_value="")
+    grid = grid[:, [not is_surely_a_word(str(cell)) for cell in grid[-1]]]
+    cells = pa.array([str(cell) or None for cell in grid.flat], pa.string())
+    plain = parse_plain(cells) if proves_point(cells.drop_null()) else None
+    values = (_numbers(cells.fill_null("")) if plain is None else plain.values).reshape(grid.shape)
     sizes = np.nan_to_num(abs(values[:, np.isfinite(values[-1])]))
     usual = np.sort(sizes[:-1], axis=0)[len(tail) * 2 // 3 - 1]
     return sizes.size > 0 and bool((sizes[-1] > min(len(tail) - 1, TAIL_ROWS) / 4 * usual).mean() >= 0.5)

@@ -74,7 +74,7 @@ def _codes(cells: Labels) -> NDArray[np.int32]:
     values = cells.first_values(max(found, default=0) + 1)
     filled = list(compress(found, spell_all(values[code] for code in found)))
     numbers[filled] = range(len(filled))
-    return numbers.take(cells.codes)
+    return np.asarray(numbers.take(cells.codes))
 
 
 def _followers(codes: NDArray[np.int32], key: int, by_chance: NDArray[np.float64]) -> list[int]:

@@ -9,8 +9,11 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache
+from threading import Lock
+from typing import Any
 
 _alone = ContextVar("alone", default=False)
+_blas_turn = Lock()
 
 
 @contextmanager
@@ -21,6 +24,26 @@ def alone() -> Iterator[None]:
         yield
     finally:
         _alone.reset(token)
+
+
+@contextmanager
+def quiet_blas() -> Iterator[None]:
+    """Multiply matrices on one thread. BLAS's others would go on spinning, and take the cores from ours."""
+    if not _blas_turn.acquire(blocking=False):  # the limit is the whole process's, and is set already
+        yield
+        return
+    try:
+        with _blas().limit(limits=1):
+            yield
+    finally:
+        _blas_turn.release()
+
+
+@cache
+def _blas() -> Any:
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController().select(user_api="blas")
 
 
 def thread_count() -> int:

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpuclust.backends.arrays import Array, Rows
+from gpuclust.threads import quiet_blas
 
 type Floats = NDArray[np.float64]
 
@@ -49,7 +50,7 @@ class Evidence:
         return cells, self._fetch(self.xp.bincount(cells, minlength=shape[0] * shape[1]))
 
     def doubts(self, nats: Array, flattery: Floats, weights: Array | None, unit: float) -> Floats:
-        """(k, k): by cheapest and second cluster, the sum of the rows' chances of belonging to the second.
+        """(k, k), k > 1: by cheapest and second cluster, the sum of the chances of belonging to the second.
 
         A row's own cluster costs `flattery` more than `nats` says. `unit` is that of the rows' `Layout`.
         """
@@ -71,6 +72,7 @@ class Evidence:
         counts = self._fetch(xp.bincount(cells.ravel(), weights, n_columns * size))
         return counts.astype(np.float64).reshape(n_columns, size)
 
+    @quiet_blas()
     def cross_tables(self, rows: Rows, bins: Bins, unit: float) -> Floats:
         """Square, with a line for each bin of each column: the weight of the rows that are in both."""
         one_hot = self._binned(rows, bins)[:, :, None] == self.xp.arange(bins.count + 1)

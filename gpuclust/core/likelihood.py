@@ -17,6 +17,7 @@ from gpuclust.core.measure import Measure
 from gpuclust.core.sampling import Sample
 from gpuclust.core.statistics import Columns, Statistics, ratio
 from gpuclust.hashing import uniform
+from gpuclust.threads import quiet_blas
 
 MOST_SHAPED = 32  # numeric columns that get a full covariance: the lanes of a GPU's warp
 MOST_AXES = 16  # directions in which the clusters of a wider table have a shape
@@ -204,6 +205,7 @@ def variance_floors(sample: Sample) -> NDArray[np.float64]:
     return np.array(floors.astype(np.float32), np.float64)
 
 
+@quiet_blas()
 def principal_axes(sample: Sample, weights: NDArray[np.float64]) -> tuple[tuple[float, ...], ...]:
     """The directions in which a wide table's weighted columns vary most, by subspace iteration."""
     r, backend = sample.layout.n_numeric, sample.backend

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from gpuclust.table.distributions import Distributions
 from gpuclust.table.values import Floats
+from gpuclust.threads import quiet_blas
 
 COPY_CORRELATION = 0.99
 FEWEST_ROWS = 20  # fewer can agree by chance
@@ -41,6 +42,7 @@ def find_copies(
     return copies
 
 
+@quiet_blas()
 def _screen(values: Floats, least: float) -> dict[int, NDArray[np.intp]]:
     """For each line, the earlier ones that go along with it, over the rows that both have."""
     present = ~np.isnan(values)

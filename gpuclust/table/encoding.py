@@ -1,5 +1,7 @@
 """Filling `Rows` from a table's columns, and the notes on what that met. Notes on batches add up."""
 
+__lazy_modules__ = ["gpuclust.backends.numpy"]
+
 import operator
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -8,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gpuclust.backends.arrays import Array, Rows, code_dtype
+from gpuclust.backends.numpy import scaling
 from gpuclust.table.columns import Column, Positions
 from gpuclust.table.devices import DeviceLabels
 from gpuclust.table.formats import Conventions, Format
@@ -17,7 +20,6 @@ from gpuclust.table.levels import MISSING, UNSEEN
 from gpuclust.table.matrices import (
     LINE_COLUMNS,
     blocks_of,
-    copy_columns,
     map_table,
     standardize_blocks,
     tiles,
@@ -274,18 +276,11 @@ def _lookups(
 
 
 def _encode_levels(lookups: Sequence[Array], found: Sequence[Array], out: Array) -> None:
-    lines = np.empty(out.shape[::-1], out.dtype)
-    for line, lookup, own in zip(lines, lookups, found, strict=True):
-        # Levels mostly come in the order of their values, and adding is much quicker than looking up.
-        if (
-            len(own) > MANY_ROWS + len(lookup)
-            and own.min() >= 0
-            and (np.diff(lookup[:-1].astype(np.int64)) == 1).all()
-        ):
-            np.add(own, lookup[0], out=line, dtype=line.dtype, casting="unsafe")
+    for column, (lookup, own) in enumerate(zip(lookups, found, strict=True)):
+        if len(own) < MANY_ROWS:
+            out[:, column] = lookup.take(own, mode="wrap")
         else:
-            lookup.take(own, out=line, mode="wrap")
-    copy_columns(lines.T, out)
+            scaling.translate(own, lookup, out, column)
 
 
 def _joined(parts: list[str], most: int = 10) -> str:

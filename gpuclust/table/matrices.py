@@ -8,6 +8,7 @@ __lazy_modules__ = ["gpuclust.backends.cupy"]
 
 import math
 from collections.abc import Callable, Sequence
+from functools import partial
 from itertools import pairwise
 from types import ModuleType
 from typing import NamedTuple
@@ -23,7 +24,7 @@ from gpuclust.threads import map_in_threads
 TILE_CELLS = 2**17  # they stay in the cache from one step to the next
 TILE_ROWS = 2**11  # or the work on each column would not pay for its set-up
 DEVICE_TILE_CELLS = 2**25
-KERNEL_CELLS = 2**15
+KERNEL_CELLS = 2**14
 LINE_COLUMNS = 16  # float32 numbers in a cache line
 THREADED_CELLS = 2**18  # below this, threads only wait for each other
 
@@ -58,9 +59,11 @@ def summarize(matrix: Array, weights: Array | None, frame: Array | None) -> Arra
     if frame is not None:
         deviations = (matrix - frame[0]) / frame[1]
         shares = np.ones(len(matrix)) if weights is None else weights
-        lines[2] = shares.sum() if present is None else shares @ present
+        # Not by BLAS, whose threads would go on spinning and take the cores from ours.
+        weigh = partial(np.einsum, "i,ij->j", shares)
+        lines[2] = shares.sum() if present is None else weigh(present)
         deviations = deviations if present is None else np.where(present, deviations, 0.0)
-        lines[3], lines[4] = shares @ deviations, shares @ (deviations * deviations)
+        lines[3], lines[4] = weigh(deviations), weigh(deviations * deviations)
     return lines
 
 
@@ -97,8 +100,14 @@ def standardize(matrix: Array, parameters: Array, out: Array, clipped_rows: Arra
     -------
     (4, columns) : the missing, infinite, clipped and far cells.
     """
-    if (kernels := _kernels_for(matrix, out)) and not parameters[7].any():
-        return kernels.standardize(matrix, parameters, out, clipped_rows, compare)
+    if kernels := _kernels_for(matrix):
+        matrix, parameters = _straightened(matrix, parameters)
+        direct = matrix.flags.c_contiguous and out.flags.c_contiguous
+        encoded = out if direct else np.empty_like(matrix, np.float32)
+        counts = kernels.standardize(matrix, parameters, encoded, clipped_rows, compare)
+        if not direct:
+            copy_columns(encoded, out)
+        return counts
     matrix = _by_column_if_narrow(matrix)
     origin, centre, factor, low, high, near_low, near_high, bend, soft = parameters
     counts = np.zeros((4, matrix.shape[1]))
@@ -124,6 +133,18 @@ def standardize(matrix: Array, parameters: Array, out: Array, clipped_rows: Arra
             scaled[rows, columns] = compress(beyond, low[columns], high[columns])
     copy_columns(scaled, out)
     return counts
+
+
+def _straightened(matrix: Array, parameters: Array) -> tuple[Array, Array]:
+    """With the bending done, for which NumPy has the quicker instructions."""
+    if not parameters[7].any():
+        return matrix, parameters
+    matrix, parameters = np.array(matrix, np.float64), parameters.copy()
+    for column in np.flatnonzero(parameters[7]):
+        cells, origin, bend = matrix[:, column], parameters[0, column], parameters[7, column]
+        np.copyto(cells, np.arcsinh((cells - origin) * bend).clip(-WILD, WILD), where=np.isfinite(cells))
+        parameters[0, column] = 0
+    return matrix, parameters
 
 
 def compress(scaled: Array, low: Array, high: Array) -> Array:
@@ -223,14 +244,9 @@ def copy_columns(matrix: Array, out: Array) -> None:
         out[...] = matrix
 
 
-def _kernels_for(*matrices: Array) -> ModuleType | None:
+def _kernels_for(matrix: Array) -> ModuleType | None:
     """Compiled loops do in one pass what array code does in several, but take a moment to load."""
-    if not all(
-        isinstance(each, np.ndarray) and each.flags.c_contiguous and each.dtype.kind == "f"
-        for each in matrices
-    ):
-        return None
-    if matrices[0].size < KERNEL_CELLS or matrices[0].shape[1] < 2:
+    if matrix.size < KERNEL_CELLS or matrix.dtype.kind != "f" or not matrix.flags.forc:
         return None
     from gpuclust.backends.numpy import scaling
 

@@ -12,6 +12,7 @@ from gpuclust.backends.contract import Backend, Memo
 from gpuclust.backends.fused import Formula, Outcome
 from gpuclust.backends.numpy import pair_kernel, row_kernels, shapes, turned
 from gpuclust.backends.numpy.drawing import NumpyDrawing
+from gpuclust.backends.numpy.evidence import NumpyEvidence
 from gpuclust.backends.numpy.launching import (
     ThreadTallies,
     as_table,
@@ -53,7 +54,7 @@ class NumpyBackend(Backend):
 
     def __init__(self) -> None:
         super().__init__()
-        self.drawing = NumpyDrawing(np)
+        self.drawing, self.evidence = NumpyDrawing(np), NumpyEvidence(np)
 
     def hold(self, rows: Rows) -> Rows:
         weights = None if rows.weights is None else plain(rows.weights)
@@ -191,7 +192,8 @@ def _bounds(rows: Rows, costs: Costs, last: LastPass) -> Bounds:
         return _NO_BOUNDS
     safety = 1e-4 + 4e-7 * (rows.numbers.shape[1] + rows.codes.shape[1])  # well above float32's rounding
     if last.bounds is _NO_BOUNDS or before is None or before.space != now.space:
-        return Bounds(np.zeros(len(rows), np.float32), np.zeros(costs.k, np.float32), safety)
+        slack = np.full(len(rows), 0, np.float32)  # a page of `zeros` would fault twice: to read, to write
+        return Bounds(slack, np.zeros(costs.k, np.float32), safety)
     gaps = now.points - before.points
     moves = np.sqrt(np.einsum("ij,ij->i", gaps, gaps))
     runner_up, fastest = np.sort(moves)[-2:]

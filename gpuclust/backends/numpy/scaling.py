@@ -1,10 +1,11 @@
-"""`summarize` and `standardize` of `gpuclust.table.matrices`, each as one pass over a row-major matrix.
+"""`summarize` and `standardize` of `gpuclust.table.matrices`, each as one pass over a matrix.
 
-Narrow rows are laid side by side, so that the inner loops are long enough for vector instructions.
+The kernels take stretches of memory: a row-major matrix is one, and a column-major one has one for each
+column. Narrow rows are laid side by side, so that the inner loops are long enough for vector instructions.
 """
 
 import math
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,36 +18,54 @@ type Matrix = NDArray[Any]
 LINE_CELLS = 128
 
 
+class Stretches(NamedTuple):
+    """`cells` has a line for each stretch, whose rows of `width` cells are taken `fold` at a time."""
+
+    cells: Matrix
+    width: int
+    fold: int
+
+    @classmethod
+    def of(cls, matrix: Matrix) -> Self:
+        by_row = matrix.flags.c_contiguous
+        cells, width = (matrix.reshape(1, -1), matrix.shape[1]) if by_row else (matrix.T.view(), 1)
+        cells.flags.writeable = False  # whatever the input is, so that one compilation serves both
+        return cls(cells, width, math.ceil(LINE_CELLS / width))
+
+    def spread(self, lines: Matrix) -> Matrix:
+        """From (lines, columns) to (stretches, lines, fold * width)."""
+        own = lines.reshape(len(lines), len(self.cells), 1, self.width).swapaxes(0, 1)
+        return own.repeat(self.fold, axis=2).reshape(len(own), len(lines), self.fold * self.width)
+
+    def gather(self, lines: Matrix, combine: np.ufunc = np.add) -> Matrix:
+        """The way back."""
+        own = combine.reduce(lines.reshape(*lines.shape[:2], self.fold, self.width), axis=2)
+        return np.asarray(own.swapaxes(0, 1).reshape(lines.shape[1], -1))
+
+
 def summarize(matrix: Matrix, frame: Matrix | None) -> Matrix:
-    width, fold = matrix.shape[1], _fold(matrix)
-    ends = np.empty((2, fold * width), matrix.dtype)
-    ends[0], ends[1], sums = np.inf, -np.inf, np.zeros((3, fold * width))
-    inverse = np.empty((2, 0)) if frame is None else np.tile([frame[0], 1 / frame[1]], fold)
-    _summarize(_cells(matrix), inverse, ends, sums)
-    low, high = ends.reshape(2, fold, width)
-    return np.vstack([low.min(axis=0), high.max(axis=0), sums.reshape(3, fold, width).sum(axis=1)])
+    stretches, n_columns = Stretches.of(matrix), matrix.shape[1]
+    ends = stretches.spread(np.array([[np.inf], [-np.inf]], matrix.dtype).repeat(n_columns, axis=1))
+    inverse = (
+        np.empty((len(ends), 2, 0)) if frame is None else stretches.spread(np.array([frame[0], 1 / frame[1]]))
+    )
+    sums = np.zeros((len(ends), 3, ends.shape[2]))
+    for stretch in zip(stretches.cells, inverse, ends, sums, strict=True):
+        _summarize(*stretch)
+    low, high = stretches.gather(ends[:, :1], np.minimum), stretches.gather(ends[:, 1:], np.maximum)
+    return np.concatenate([low, high, stretches.gather(sums)])
 
 
 def standardize(
     matrix: Matrix, parameters: Matrix, out: Matrix, clipped_rows: Matrix, compare: bool
 ) -> Matrix:
-    """For columns that are not bent."""
-    width, fold = matrix.shape[1], _fold(matrix)
-    counts, marks = np.zeros((4, fold * width)), np.empty(fold * width, np.uint8)
-    lines = np.ascontiguousarray(np.tile(parameters, fold))
-    _standardize(_cells(matrix), lines, out.reshape(-1), clipped_rows, compare, counts, marks, width)
-    return np.asarray(counts.reshape(4, fold, width).sum(axis=1))
-
-
-def _fold(matrix: Matrix) -> int:
-    return math.ceil(LINE_CELLS / int(matrix.shape[1]))
-
-
-def _cells(matrix: Matrix) -> Matrix:
-    """Read-only whatever the input is, so that one compilation serves both."""
-    cells = matrix.reshape(-1).view()
-    cells.flags.writeable = False
-    return cells
+    """For columns that are not bent. `out` has the memory order of `matrix`."""
+    cells, width, fold = stretches = Stretches.of(matrix)
+    counts, marks = np.zeros((len(cells), 4, fold * width)), np.empty(fold * width, np.uint8)
+    encoded = out.ravel("K").reshape(cells.shape)
+    for at, lines in enumerate(stretches.spread(parameters)):
+        _standardize(cells[at], lines, encoded[at], clipped_rows, compare, counts[at], marks, width)
+    return stretches.gather(counts)
 
 
 @kernel
@@ -113,3 +132,10 @@ def _standardize(
             scaled = (line[at] - origin[at] - centre[at]) * factor[at]
             present = line[at] - line[at] == 0
             far[at] += 1.0 if present & ((scaled < near_low[at]) | (scaled > near_high[at])) else 0.0
+
+
+@kernel
+def translate(positions: Matrix, lookup: Matrix, out: Matrix, column: int) -> None:
+    """``out[:, column] = lookup[positions]``"""
+    for row in range(len(positions)):
+        out[row, np.uint64(column)] = lookup[positions[row]]

@@ -14,7 +14,18 @@ PACKAGE = Path(gpuclust.__file__).parent
 BASICS = {"errors", "hashing", "limits", "progress", "threads", "__version__"}
 CONTRACT = {
     f"backends.{name}"
-    for name in ("arrays", "contract", "fused", "partitions", "seeds", "shape_contract", "shapes")
+    for name in (
+        "arrays",
+        "contract",
+        "drawing",
+        "evidence",
+        "fused",
+        "partitions",
+        "seeds",
+        "shape_contract",
+        "shapes",
+        "tiling",
+    )
 }
 MAY_IMPORT = {
     "backends": set(),

@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass, replace
 from functools import reduce
 from operator import add
+from typing import cast
 
 import numpy as np
 
@@ -57,7 +58,7 @@ class Pool:
         unit = _observation_weight(backend, rows, table.layout.total_weight / table.n_rows)
         if threshold:
             own = backend.take(weights, drawing.buckets(rows))
-            rows = replace(rows, weights=rows.weights * (backend.xp.maximum(own, threshold) / own))
+            rows = replace(rows, weights=rows.weights * (own.clip(threshold, np.inf) / own))
         return cls(backend, table.layout, rows, unit, not threshold, seed)
 
     def sample(self, size: int) -> Sample:
@@ -67,14 +68,14 @@ class Pool:
             priorities = drawing.priorities(rows.weights, 0, derive_seed(self.seed, "rows"))
             threshold = float(drawing.highest(priorities, size + 1)[0])
             rows = backend.take(rows, drawing.above(priorities, threshold))
-            rows = replace(rows, weights=backend.xp.maximum(rows.weights, threshold))
+            rows = replace(rows, weights=cast(Array, rows.weights).clip(threshold, np.inf))
         if not (whole := self.whole and rows is self.rows):
             unit = _typical_weight(backend, rows.weights)
         return replace(self.as_sample(rows, unit), whole=whole)
 
     def as_sample(self, rows: Rows, unit: float) -> Sample:
         weights: Array = rows.weights
-        weights = (weights / unit).astype(np.float32).astype(np.float64)  # the same on every backend
+        weights = (weights * (1 / unit)).astype(np.float32).astype(np.float64)  # the same on every backend
         layout = replace(self.layout, total_weight=float(weights.sum()))
         even = layout.total_weight == len(rows) and float(weights.max()) == 1
         rows = self.backend.hold(replace(rows, weights=None if even else weights))
@@ -134,7 +135,7 @@ def _typical_weight(backend: Backend, weights: Array) -> float:
     least, middle = (float(np.float32(float(ordered[at]))) for at in (0, len(weights) // 2))
     if least == middle:
         return least
-    weights = backend.xp.minimum(weights, CHANCE_COPIES * middle)
+    weights = weights.clip(0.0, CHANCE_COPIES * middle)
     return float(np.float32(float((weights * weights).sum()) / float(weights.sum())))
 
 

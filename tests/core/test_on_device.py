@@ -8,8 +8,11 @@ import pytest
 from gpuclust import AutoKPrototypes, KModes, KPrototypes
 from gpuclust.backends.contract import Backend
 from gpuclust.backends.numpy.backend import NumpyBackend
+from gpuclust.backends.numpy.drawing import NumpyDrawing
+from gpuclust.backends.numpy.evidence import NumpyEvidence
 from gpuclust.core import sampling
 from gpuclust.core.dissimilarities import DISSIMILARITIES, RULES
+from gpuclust.core.distinct import POOL_ROWS
 from gpuclust.core.removal import DissolveWorst
 from gpuclust.datasets import make_mixed_blobs
 from tests.simulator import counts
@@ -38,11 +41,14 @@ def forbid_the_cpu(monkeypatch):
         monkeypatch.setattr(NumpyBackend, name, refuse)
     for name in ("assign", "seeds", "silhouettes", "move_pairs"):
         monkeypatch.setattr(Backend, name, refuse)
+    monkeypatch.setattr(NumpyDrawing, "fingerprints", refuse)
+    for name in ("farthest", "routes", "doubts", "histograms", "cross_tables", "graininess"):
+        monkeypatch.setattr(NumpyEvidence, name, refuse)
 
 
 @pytest.mark.parametrize("fit", FITS)
 def test_a_table_larger_than_every_sample_gets_the_cpus_labels(device, monkeypatch, fit):
-    table = blobs(sampling.SAMPLE_ROWS + 500)
+    table = blobs(3 * POOL_ROWS // 2 if fit == "default" else sampling.SAMPLE_ROWS + 500)
     on_cpu = FITS[fit](backend="numpy").fit(table)
     forbid_the_cpu(monkeypatch)
     on_gpu = FITS[fit](backend="cupy").fit(table)

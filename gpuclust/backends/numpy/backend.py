@@ -1,6 +1,5 @@
 """The contract on the CPU: lays the arguments out for the kernels, and runs them."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,7 +9,7 @@ from numpy.typing import NDArray
 from gpuclust.backends.arrays import Array, Blocks, Costs, Groups, Layout, Routes, Rows, Totals
 from gpuclust.backends.contract import Backend, Memo
 from gpuclust.backends.fused import Formula, Outcome
-from gpuclust.backends.numpy import pair_kernel, row_kernels, shapes, turned
+from gpuclust.backends.numpy import pair_kernel, row_kernels, shapes
 from gpuclust.backends.numpy.drawing import NumpyDrawing
 from gpuclust.backends.numpy.evidence import NumpyEvidence
 from gpuclust.backends.numpy.launching import (
@@ -22,8 +21,8 @@ from gpuclust.backends.numpy.launching import (
 )
 from gpuclust.backends.numpy.margins import Margins
 from gpuclust.backends.numpy.pricing import Prices, Scratch, lay_out
+from gpuclust.backends.numpy.ranking import quickest
 from gpuclust.backends.numpy.row_kernels import UNASSIGNED, Bounds
-from gpuclust.backends.numpy.screening import Screen
 from gpuclust.backends.numpy.seeds import NumpySeeds
 from gpuclust.backends.numpy.simd import LANES, aligned
 from gpuclust.backends.numpy.update import NumpyPassKernels, outcome
@@ -84,7 +83,7 @@ class NumpyBackend(Backend):
     def nearest(self, rows: Rows, costs: AnyCosts) -> tuple[Array, Array]:
         if isinstance(costs, ShapedCosts):
             return shapes.nearest(as_table(rows), costs)
-        return self._nearest(rows, costs, screened=False)
+        return self._nearest(rows, costs, exact=True)
 
     def accumulate(self, rows: Rows, labels: Array, k: int, layout: Layout) -> Array:
         if isinstance(layout, ShapedLayout):
@@ -108,10 +107,10 @@ class NumpyBackend(Backend):
             last = LastPass(
                 np.full(len(rows), UNASSIGNED, np.int32), ThreadTallies(costs.k, layout), len(rows)
             )
-        table, prices, aids = (
+        table, prices, way = (
             as_table(rows),
             _prices(rows, costs, last.prices),
-            _aids(rows, costs, screened=True),
+            quickest(rows, costs),
         )
         bounds, labels, tallies = _bounds(rows, costs, last), last.labels, last.tallies
         margins = Margins.of(rows, costs, last.costs, last.margins)
@@ -119,12 +118,10 @@ class NumpyBackend(Backend):
         def assign_span(start: int, stop: int) -> tuple[int, int]:
             if margins:
                 return margins.assign(table, prices, labels, layout.units, tallies.mine(), start, stop)
-            screen, columns = aids()
             return row_kernels.assign(
                 table,
                 prices,
-                screen,
-                columns,
+                way(),
                 bounds,
                 labels,
                 layout.units,
@@ -145,7 +142,7 @@ class NumpyBackend(Backend):
             return shapes.label(as_table(rows), costs, memo)
         if isinstance(last := memo.state, LastPass) and last.costs and _same(last.costs, costs):
             return last.labels.copy()
-        return self._nearest(rows, costs, screened=True)[0]
+        return self._nearest(rows, costs, exact=False)[0]
 
     def outcome(self, tally: Array, objective: Array) -> Outcome:
         return outcome(tally, float(objective))
@@ -156,24 +153,15 @@ class NumpyBackend(Backend):
     def move_pairs(self, blocks: Blocks, sums: Array, routes: Routes) -> Blocks:
         return pair_kernel.move_pairs(blocks, sums, routes)
 
-    def _nearest(self, rows: Rows, costs: Costs, screened: bool) -> tuple[Array, Array]:
-        table, prices, aids = as_table(rows), _prices(rows, costs), _aids(rows, costs, screened)
+    def _nearest(self, rows: Rows, costs: Costs, exact: bool) -> tuple[Array, Array]:
+        table, prices, way = as_table(rows), _prices(rows, costs), quickest(rows, costs, exact)
         labels, lowest = np.empty(len(rows), np.int32), np.empty(len(rows), np.float32)
 
         def rank_span(start: int, stop: int) -> None:
-            screen, columns = aids()
-            row_kernels.nearest(table, prices, screen, columns, labels, lowest, Scratch.new(), start, stop)
+            row_kernels.nearest(table, prices, way(), labels, lowest, Scratch.new(), start, stop)
 
         share_rows(len(rows), count_steps(rows, costs.k), rank_span)
         return labels, lowest
-
-
-def _aids(rows: Rows, costs: Costs, screened: bool) -> Callable[[], tuple[Screen | None, Array | None]]:
-    """What gives each thread its working memory for the quickest way to rank these rows."""
-    if turned.suits(rows, costs):
-        return lambda: (None, turned.new_columns(len(costs.scales)))
-    screen = Screen.of(rows, costs) if screened else None
-    return lambda: (screen and screen.with_scratch(), None)
 
 
 def _same(first: Costs, second: Costs) -> bool:

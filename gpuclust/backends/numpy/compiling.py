@@ -19,6 +19,7 @@ LACKS_FMA = X86 and "fma" not in FEATURES
 
 # Kernels allocate nothing, so they can do without reference counts, which threads would fight over.
 _OPTIONS = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+INLINED = _OPTIONS | {"forceinline": True, "no_cpython_wrapper": True}
 
 
 class _QuickCache(caching.FunctionCache):  # type: ignore[misc]
@@ -43,7 +44,7 @@ def kernel[Function: Callable[..., Any]](function: Function) -> Function:
 
 def inlined[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile into the kernels that call it."""
-    return cast(Function, numba.njit(function, forceinline=True, no_cpython_wrapper=True, **_OPTIONS))
+    return cast(Function, numba.njit(function, **INLINED))
 
 
 class _CompileNotice(event.Listener):  # type: ignore[misc]

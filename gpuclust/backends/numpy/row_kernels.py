@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gpuclust.backends.arrays import Array
-from gpuclust.backends.numpy import moments, pricing, screening, simd, turned
+from gpuclust.backends.numpy import moments, pricing, simd
 from gpuclust.backends.numpy.compiling import inlined, kernel
 from gpuclust.backends.numpy.pricing import BATCH, LABEL, LOWEST, SECOND, Prices, Scratch, Table
-from gpuclust.backends.numpy.screening import Screen
+from gpuclust.backends.numpy.ranking import Way, rank
 from gpuclust.backends.numpy.simd import LANES, ROWS
 
 UNASSIGNED = -1
@@ -24,27 +24,6 @@ class Bounds(NamedTuple):
     slack: Array
     drift: Array
     safety: float
-
-
-@inlined
-def _rank(
-    table: Table,
-    prices: Prices,
-    screen: Screen | None,
-    columns: Array | None,
-    scratch: Scratch,
-    count: int,
-    with_second: bool,
-) -> None:
-    """Numba leaves out a branch whose argument is None, so a table waits for no code that it does not use."""
-    if columns is not None:
-        turned.rank(table, prices, columns, scratch, count)
-        return
-    if screen is not None:  # noqa: SIM102 (Numba prunes only a test that stands alone)
-        if screening.suits(table, scratch.picks, count):
-            screening.rank(table, prices, screen, scratch, count)
-            return
-    pricing.rank(table, prices, scratch, count, with_second)
 
 
 @inlined
@@ -114,8 +93,7 @@ def move_rows(table: Table, labels: Array, units: Array, changes: Array, scratch
 def assign(
     table: Table,
     prices: Prices,
-    screen: Screen | None,
-    columns: Array | None,
+    way: Way,
     bounds: Bounds,
     labels: Array,
     units: Array,
@@ -134,7 +112,7 @@ def assign(
             if bounded
             else _pick_all(picks, first, count)
         )
-        _rank(table, prices, screen, columns, scratch, count, bounded)
+        rank(table, prices, way, scratch, count, bounded)
         if bounded:
             _renew_slack(bounds, scratch, count)
         if prices.shared:
@@ -148,19 +126,18 @@ def assign(
 def nearest(
     table: Table,
     prices: Prices,
-    screen: Screen | None,
-    columns: Array | None,
+    way: Way,
     labels: Array,
     lowest: Array,
     scratch: Scratch,
     start: int,
     stop: int,
 ) -> None:
-    """With a `screen`, `lowest` gets only upper bounds."""
+    """With a screen, `lowest` gets only upper bounds."""
     picks, ranks = scratch
     for first in range(start, stop, BATCH):
         count = _pick_all(picks, first, min(BATCH, stop - first))
-        _rank(table, prices, screen, columns, scratch, count, False)
+        rank(table, prices, way, scratch, count, False)
         for at in range(count):
             labels[np.uint64(first + at)], lowest[np.uint64(first + at)] = ranks[LABEL, at], ranks[LOWEST, at]
 

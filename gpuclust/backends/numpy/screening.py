@@ -89,7 +89,7 @@ def _round_centres(centres: Array, shorts: Array, lengths: Array) -> None:
 
 
 @operation(block)
-def _add_products(e: Emitter, totals: Any, left: Any, right: Any) -> Any:
+def add_products(e: Emitter, totals: Any, left: Any, right: Any) -> Any:
     """Lanes of int32 `totals`, plus the products of the pairs of int16 in the others: x86's pmaddwd."""
     build = e.builder
     shorts, products = (ir.VectorType(ir.IntType(bits), 2 * LANES) for bits in (16, 32))
@@ -103,7 +103,7 @@ def _add_products(e: Emitter, totals: Any, left: Any, right: Any) -> Any:
 
 
 @operation(block)
-def _to_floats(e: Emitter, totals: Any) -> Any:
+def to_floats(e: Emitter, totals: Any) -> Any:
     return [e.builder.sitofp(e.builder.bitcast(row, INTS), FLOATS) for row in totals]
 
 
@@ -168,7 +168,7 @@ def _round_rows(table: Table, screen: Screen, picks: Array, count: int) -> None:
 def _store_bounds(
     table: Table, prices: Prices, screen: Screen, rows: Any, places: Any, tile: int, products: Any
 ) -> None:
-    most = (_to_floats(products) + simd.full(screen.error)) * _each_row(screen.row_lengths, UNIT, places)
+    most = (to_floats(products) + simd.full(screen.error)) * _each_row(screen.row_lengths, UNIT, places)
     units = simd.across(screen.lengths, tile, UNIT) * simd.full(-2.0)
     lower = simd.multiply_add(most, units, simd.across(screen.lengths, tile, SQUARE))
     for column in range(table.codes.shape[1]):
@@ -190,14 +190,14 @@ def _bound_costs(table: Table, prices: Prices, screen: Screen, picks: Array, cou
             if tile + 1 < tiles:
                 for line in range(lines):
                     pair = simd.down(screen.row_pairs, places, line)
-                    low = _add_products(low, simd.across(screen.pairs, tile, line), pair)
-                    high = _add_products(high, simd.across(screen.pairs, tile + 1, line), pair)
+                    low = add_products(low, simd.across(screen.pairs, tile, line), pair)
+                    high = add_products(high, simd.across(screen.pairs, tile + 1, line), pair)
                     simd.prefetch(table.numbers, ahead := ahead + pace)
                 _store_bounds(table, prices, screen, rows, places, tile + 1, high)
             else:
                 for line in range(lines):
                     pair = simd.down(screen.row_pairs, places, line)
-                    low = _add_products(low, simd.across(screen.pairs, tile, line), pair)
+                    low = add_products(low, simd.across(screen.pairs, tile, line), pair)
                     simd.prefetch(table.numbers, ahead := ahead + pace)
             _store_bounds(table, prices, screen, rows, places, tile, low)
 
@@ -250,7 +250,7 @@ def _decide(table: Table, prices: Prices, screen: Screen, scratch: Scratch, at: 
 
 
 @inlined
-def suits(table: Table, picks: Array, count: int) -> bool:
+def _suits(table: Table, picks: Array, count: int) -> bool:
     """Whether enough of the picked rows have all their numbers."""
     incomplete = 0
     for at in range(0 if table.complete else count):
@@ -262,9 +262,14 @@ def suits(table: Table, picks: Array, count: int) -> bool:
 
 
 @inlined
-def rank(table: Table, prices: Prices, screen: Screen, scratch: Scratch, count: int) -> None:
+def rank(
+    table: Table, prices: Prices, screen: Screen, scratch: Scratch, count: int, with_second: bool
+) -> None:
     """As `pricing.rank`, but the lowest cost is an upper bound, and the second lowest a lower bound."""
     picks, ranks = scratch
+    if not _suits(table, picks, count):
+        pricing.rank(table, prices, scratch, count, with_second)
+        return
     picks[count : count + ROWS] = picks[0]
     step = len(screen.row_pairs)
     for first in range(0, count, step):

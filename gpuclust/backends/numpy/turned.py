@@ -1,6 +1,6 @@
 """Blocks with rows in their lanes. No lane idles however few the clusters are, and none needs folding."""
 
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numba import types
@@ -75,15 +75,35 @@ def _rows_of(e: Emitter, blocks: Cells, index: Any) -> list[Any]:
     return [e.builder.gep(first, [index.type(row)]) for row in range(ROWS)]
 
 
-def suits(rows: Rows, costs: Costs) -> bool:
-    """A level's cost would have to be gathered lane by lane, so only numbers are priced this way."""
-    (n, r), plain_numbers = rows.numbers.shape, not (rows.codes.shape[1] or costs.shares or LACKS_FMA)
-    return plain_numbers and n >= LEAST_ROWS and r <= MOST_COLUMNS and r * costs.k <= MOST_STEPS
-
-
-def new_columns(r: int) -> Array:
+class Turned(NamedTuple):
     """One thread's room for a block's columns."""
-    return simd.aligned(r + LANES, ROWS).reshape(-1, BLOCK_ROWS)
+
+    columns: Array
+
+    @classmethod
+    def of(cls, rows: Rows, costs: Costs) -> Self | None:
+        """None where another way is quicker. A level's cost would have to be gathered lane by lane."""
+        (n, r), plain_numbers = rows.numbers.shape, not (rows.codes.shape[1] or costs.shares or LACKS_FMA)
+        suits = plain_numbers and n >= LEAST_ROWS and r <= MOST_COLUMNS and r * costs.k <= MOST_STEPS
+        return cls.new(r) if suits else None
+
+    @classmethod
+    def new(cls, r: int) -> Self:
+        return cls(simd.aligned(r + LANES, ROWS).reshape(-1, BLOCK_ROWS))
+
+    def with_scratch(self) -> Self:
+        return self.new(len(self.columns) - LANES)
+
+
+@inlined
+def load(table: Table, prices: Prices, picks: Array, columns: Array) -> None:
+    """The scaled numbers of the first `BLOCK_ROWS` picks."""
+    r = table.numbers.shape[1]
+    for column in range(0, r, LANES):
+        for first in range(0, BLOCK_ROWS, LANES):
+            _transpose_picks(table.numbers, picks, column, columns, first)
+    for column in range(0 if prices.plain else r):
+        keep(columns, column, recall(columns, column) * simd.across(prices.scales, 0, column))
 
 
 @inlined
@@ -116,18 +136,14 @@ def _lead(leaders: Any, costs: Any, cluster: Any) -> Any:
 
 
 @inlined
-def rank(table: Table, prices: Prices, columns: Array, scratch: Scratch, count: int) -> None:
+def rank(table: Table, prices: Prices, way: Turned, scratch: Scratch, count: int, with_second: bool) -> None:
     """As `pricing.rank`."""
-    (picks, ranks), r = scratch, table.numbers.shape[1]
+    (picks, ranks), columns, r = scratch, way.columns, table.numbers.shape[1]
     picks[count : count + BLOCK_ROWS] = picks[0]
     # Memory idles while a block is priced, so that fetches the rows to come, unless rows are being skipped.
     pace = -(-BLOCK_ROWS * r // (LINE_CELLS * ((prices.k + 1) // 2))) * (count == pricing.BATCH)
     for at in range(0, count, BLOCK_ROWS):
-        for column in range(0, r, LANES):
-            for first in range(0, BLOCK_ROWS, LANES):
-                _transpose_picks(table.numbers, picks[at:], column, columns, first)
-        for column in range(0 if prices.plain else r):
-            keep(columns, column, recall(columns, column) * simd.across(prices.scales, 0, column))
+        load(table, prices, picks[at:], columns)
         ahead = (np.int64(picks[at]) + 2 * BLOCK_ROWS) * r
         leaders = simd.full(np.inf), simd.full(np.inf), simd.full(0.0)
         for cluster in range(0, prices.k, 2):

@@ -10,7 +10,7 @@ import pytest
 
 from gpuclust.backends.arrays import Layout, Rows
 from gpuclust.backends.contract import Memo
-from gpuclust.backends.numpy import screening
+from gpuclust.backends.numpy import screening, turned
 from gpuclust.backends.selection import cpu_backend
 from gpuclust.core.measure import Measure
 from gpuclust.core.statistics import Columns, Statistics
@@ -20,6 +20,7 @@ from tests.backends.test_screen import TROUBLES, troubled_case
 @pytest.fixture(autouse=True)
 def always_screen(monkeypatch):
     monkeypatch.setattr(screening, "X86", True)
+    monkeypatch.setattr(turned, "MOST_COLUMNS", 0)
     for name in ("LEAST_COLUMNS", "LEAST_STEPS_A_ROW", "LEAST_STEPS"):
         monkeypatch.setattr(screening, name, 1)
 
@@ -36,7 +37,7 @@ def test_the_screen_gives_the_exact_labels(trouble, r, k):
 def test_the_screen_settles_nearly_all_rows_of_an_ordinary_table_by_itself():
     rows, costs = troubled_case("none", 128, 64)
     backend = cpu_backend()
-    bounds = backend._nearest(rows, costs, screening.Screen.of(rows, costs))[1]
+    bounds = backend._nearest(rows, costs, exact=False)[1]
     lowest = backend.nearest(rows, costs)[1]
     assert np.mean((bounds >= lowest) & (bounds < lowest + 1)) > 0.9
 

@@ -26,7 +26,7 @@ TILE_ROWS = 2**11  # or the work on each column would not pay for its set-up
 DEVICE_TILE_CELLS = 2**25
 KERNEL_CELLS = 2**14
 LINE_COLUMNS = 16  # float32 numbers in a cache line
-THREADED_CELLS = 2**18  # below this, threads only wait for each other
+THREADED_CELLS = 2**20  # below this, threads only wait for each other
 
 
 class Summary(NamedTuple):

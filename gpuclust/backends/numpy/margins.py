@@ -171,7 +171,7 @@ def _assign(
             picks[count] = first + at
             count += np.uint64(not lowest[at] < min(factors[at], factors_then[at]) * root * root)
 
-        pricing.rank(table, prices, scratch, int(np.int64(count)), True)
+        pricing.rank(table, prices, None, scratch, int(np.int64(count)), True)
         for at in range(np.int64(count)):
             row, label = picks[at], np.uint32(ranks[LABEL, at])
             here = row - np.uint64(first)

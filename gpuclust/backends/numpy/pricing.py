@@ -165,8 +165,8 @@ def record(leaders: Any, ranks: Array, at: int, with_second: bool) -> None:
 
 
 @inlined
-def rank(table: Table, prices: Prices, scratch: Scratch, count: int, with_second: bool) -> None:
-    """The cheapest cluster and the lowest costs of the first `count` picked rows."""
+def rank(table: Table, prices: Prices, way: None, scratch: Scratch, count: int, with_second: bool) -> None:
+    """The cheapest cluster and the lowest costs of the first `count` picked rows. See `ranking` for `way`."""
     picks, ranks = scratch
     tiles = len(prices.centres)
     picks[count : count + ROWS] = picks[0]

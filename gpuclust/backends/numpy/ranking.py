@@ -15,7 +15,12 @@ from gpuclust.backends.numpy.turned_screen import TurnedScreen
 
 type Way = Screen | Turned | TurnedScreen | None  # None has clusters in the lanes, and suits any table
 
-_RANKS = {Screen: screening.rank, Turned: turned.rank, TurnedScreen: turned_screen.rank}
+_RANKS: dict[type | None, Any] = {
+    None: pricing.rank,
+    Screen: screening.rank,
+    Turned: turned.rank,
+    TurnedScreen: turned_screen.rank,
+}
 
 
 def quickest(rows: Rows, costs: Costs, exact: bool = False) -> Callable[[], Way]:
@@ -32,8 +37,4 @@ def rank(table: Table, prices: Prices, way: Way, scratch: Scratch, count: int, w
 
 @overload(rank, jit_options=INLINED, strict=False)  # type: ignore[untyped-decorator]
 def _rank(table: Any, prices: Any, way: Any, scratch: Any, count: Any, with_second: Any) -> Any:
-    if (own := _RANKS.get(getattr(way, "instance_class", type(None)))) is not None:
-        return own.py_func  # type: ignore[attr-defined]
-    return lambda table, prices, way, scratch, count, with_second: pricing.rank(
-        table, prices, scratch, count, with_second
-    )
+    return _RANKS[getattr(way, "instance_class", None)].py_func

@@ -268,7 +268,7 @@ def rank(
     """As `pricing.rank`, but the lowest cost is an upper bound, and the second lowest a lower bound."""
     picks, ranks = scratch
     if not _suits(table, picks, count):
-        pricing.rank(table, prices, scratch, count, with_second)
+        pricing.rank(table, prices, None, scratch, count, with_second)
         return
     picks[count : count + ROWS] = picks[0]
     step = len(screen.row_pairs)

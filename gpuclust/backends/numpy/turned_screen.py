@@ -145,7 +145,7 @@ def rank(
     for at in range(count):
         unsure.picks[n_unsure] = picks[at]
         n_unsure += not ranks[SECOND, at] > ranks[LOWEST, at]
-    pricing.rank(table, prices, unsure, n_unsure, with_second)
+    pricing.rank(table, prices, None, unsure, n_unsure, with_second)
     for at in range(count - 1, -1, -1):
         if not ranks[SECOND, at] > ranks[LOWEST, at]:
             n_unsure -= 1

@@ -53,7 +53,7 @@ def run_tests(expression, deadline):
         junit = Path(folder) / "tests.xml"
         options = ["-q", "--tb=short", "-p", "no:cacheprovider"]
         if importlib.util.find_spec("xdist"):  # most of the time goes to compiling, on one core each
-            options += ["--numprocesses", "logical", "--maxprocesses", "12"]
+            options += ["-p", "xdist", "--numprocesses", "logical", "--maxprocesses", "12"]
         result = run(
             [sys.executable, "-m", "pytest", *options, "-m", "gpu", "-k", expression, f"--junitxml={junit}"],
             deadline,

@@ -9,9 +9,6 @@ from gpuclust.backends.arrays import Array, Rows
 from gpuclust.backends.tiling import fill_tiles, tiles
 from gpuclust.hashing import GOLDEN, hash_words, uniform
 
-BUCKET_BITS = 18
-BUCKETS = 2**BUCKET_BITS
-
 
 class Drawing:
     """Arrays in and out are `xp` arrays. Positions are int64, in rising order."""
@@ -27,22 +24,22 @@ class Drawing:
                 words += (cells * self.xp.asarray(factors)).sum(axis=1)
         return (words ^ (words >> np.uint64(32))) * np.uint64(GOLDEN)
 
-    def buckets(self, rows: Rows) -> Array:
-        """Int32 (n,): the first `BUCKET_BITS` of each fingerprint."""
+    def buckets(self, rows: Rows, bits: int) -> Array:
+        """Int32 (n,): the first so many bits of each fingerprint."""
         xp, buckets = self.xp, self.xp.empty(len(rows), np.int32)
 
         def fill(tile: slice) -> None:
-            buckets[tile] = self.fingerprints(rows[tile]) >> np.uint64(64 - BUCKET_BITS)
+            buckets[tile] = self.fingerprints(rows[tile]) >> np.uint64(64 - bits)
 
         fill_tiles(xp, fill, tiles(len(rows), rows.numbers.shape[1] + rows.codes.shape[1], xp))
         return buckets
 
-    def bucket_weights(self, rows: Rows, scale: float) -> Array:
-        """Int64 (BUCKETS,): each bucket's rows or, if they have weights, the sum of ``ceil(w * scale)``."""
-        xp, buckets, totals = self.xp, self.buckets(rows), self.xp.zeros(BUCKETS, np.int64)
+    def bucket_weights(self, rows: Rows, bits: int, scale: float) -> Array:
+        """Int64 (2**bits,): each bucket's rows or, if they have weights, the sum of ``ceil(w * scale)``."""
+        xp, buckets, totals = self.xp, self.buckets(rows, bits), self.xp.zeros(2**bits, np.int64)
         for tile in tiles(len(rows), 1, xp):
             counted = None if rows.weights is None else xp.ceil(rows.weights[tile] * scale)
-            totals += xp.bincount(buckets[tile], counted, BUCKETS).astype(np.int64)
+            totals += xp.bincount(buckets[tile], counted, 2**bits).astype(np.int64)
         return totals
 
     def run_weights(self, keys: Array, weights: Array | None) -> Array:

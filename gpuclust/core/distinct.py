@@ -10,7 +10,6 @@ import numpy as np
 
 from gpuclust.backends.arrays import Array, Layout, Rows
 from gpuclust.backends.contract import Backend
-from gpuclust.backends.drawing import BUCKETS
 from gpuclust.backends.partitions import Partition, Partitions
 from gpuclust.backends.shapes import AnyCosts
 from gpuclust.backends.tiling import tiles
@@ -18,6 +17,7 @@ from gpuclust.core.sampling import Sample
 from gpuclust.hashing import derive_seed
 
 POOL_ROWS = 2**16
+BUCKET_BITS = 18
 FEWEST_BUCKETS = 256
 FEW_ROWS = 1000  # no more than the sample that typed the columns holds
 CHANCE_COPIES = 20  # with fewer possible rows than this for each one seen, rows repeat by chance
@@ -50,14 +50,14 @@ class Pool:
         backend, drawing, priorities, threshold = table.backend, table.backend.drawing, None, 0.0
         if table.n_rows > POOL_ROWS:
             weights = reduce(add, backend.upload(table.map(_bucket_weights, table.layout))).astype(np.float64)
-            count = max(FEWEST_BUCKETS, min(POOL_ROWS, POOL_ROWS * BUCKETS // table.n_rows))
+            count = max(FEWEST_BUCKETS, min(POOL_ROWS, POOL_ROWS * len(weights) // table.n_rows))
             priorities = drawing.priorities(weights, 0, derive_seed(seed, "buckets"))
             threshold = float(drawing.highest(priorities, count + 1)[0])
         parts = table.map(_rows_in_buckets, priorities if threshold else None, threshold)
         rows = distinct(backend, backend.join(parts))
         unit = _observation_weight(backend, rows, table.layout.total_weight / table.n_rows)
         if threshold:
-            own = backend.take(weights, drawing.buckets(rows))
+            own = backend.take(weights, drawing.buckets(rows, BUCKET_BITS))
             rows = replace(rows, weights=rows.weights * (own.clip(threshold, np.inf) / own))
         return cls(backend, table.layout, rows, unit, not threshold, seed)
 
@@ -141,7 +141,7 @@ def _typical_weight(backend: Backend, weights: Array) -> float:
 
 def _bucket_weights(part: Partition, layout: Layout) -> Array:
     """In whole numbers, so that the order of the sums leaves no trace."""
-    return part.backend.drawing.bucket_weights(part.rows, layout.units[layout.WEIGHT] / 2**10)
+    return part.backend.drawing.bucket_weights(part.rows, BUCKET_BITS, layout.units[layout.WEIGHT] / 2**10)
 
 
 def _rows_in_buckets(part: Partition, priorities: Array | None, threshold: float) -> Rows:
@@ -152,6 +152,7 @@ def _rows_in_buckets(part: Partition, priorities: Array | None, threshold: float
     for tile in tiles(len(rows), 1, backend.xp):
         own = rows[tile]
         if priorities is not None:
-            own = backend.take(own, drawing.above(backend.take(priorities, drawing.buckets(own)), threshold))
+            of_buckets = backend.take(priorities, drawing.buckets(own, BUCKET_BITS))
+            own = backend.take(own, drawing.above(of_buckets, threshold))
         parts.append(distinct(backend, own))
     return backend.join(parts)

@@ -15,7 +15,7 @@ DEFINED = Drawing(np)
 @pytest.mark.parametrize("shape", [*SHAPES, (131, 2, (5, 300), 3), (67, 1, (70_000, 3), 3)])
 def test_hashes_are_their_definitions(backend, shape):
     rows = random_case(shape, False)[0]
-    for name, *arguments in (["fingerprints"], ["buckets"], ["bucket_weights", 2.0**30]):
+    for name, *arguments in (["fingerprints"], ["buckets", 18], ["bucket_weights", 7, 2.0**30]):
         found = backend.download(getattr(backend.drawing, name)(backend.hold(rows), *arguments))
         np.testing.assert_array_equal(found, getattr(DEFINED, name)(rows, *arguments), strict=True)
 

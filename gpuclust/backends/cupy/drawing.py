@@ -6,7 +6,7 @@ import numpy as np
 
 from gpuclust.backends.arrays import Array, Rows
 from gpuclust.backends.cupy.launch import WARP, AnyRows, launch, vector
-from gpuclust.backends.drawing import BUCKETS, Drawing, multipliers
+from gpuclust.backends.drawing import Drawing, multipliers
 
 FILE = "drawing.cu"
 LIKELY_POSITIONS = 2**18  # if there are more, they are sought a second time
@@ -16,6 +16,7 @@ class Hashes(NamedTuple):
     fingerprints: Array | None = None
     buckets: Array | None = None
     bucket_weights: Array | None = None
+    bits: int = 1
     scale: np.float64 = np.float64(0)
 
 
@@ -30,12 +31,12 @@ class CupyDrawing(Drawing):
     def fingerprints(self, rows: Rows) -> Array:
         return self._hash(rows, Hashes(fingerprints=self.xp.empty(len(rows), np.uint64))).fingerprints
 
-    def buckets(self, rows: Rows) -> Array:
-        return self._hash(rows, Hashes(buckets=self.xp.empty(len(rows), np.int32))).buckets
+    def buckets(self, rows: Rows, bits: int) -> Array:
+        return self._hash(rows, Hashes(buckets=self.xp.empty(len(rows), np.int32), bits=bits)).buckets
 
-    def bucket_weights(self, rows: Rows, scale: float) -> Array:
-        totals = self.xp.zeros(BUCKETS, np.int64)
-        return self._hash(rows, Hashes(bucket_weights=totals, scale=np.float64(scale))).bucket_weights
+    def bucket_weights(self, rows: Rows, bits: int, scale: float) -> Array:
+        out = Hashes(bucket_weights=self.xp.zeros(2**bits, np.int64), bits=bits, scale=np.float64(scale))
+        return self._hash(rows, out).bucket_weights
 
     def run_weights(self, keys: Array, weights: Array | None) -> Array:
         totals, arrays = self.xp.empty(len(keys)), (vector(keys, np.uint64), vector(weights, np.float64))

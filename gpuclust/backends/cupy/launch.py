@@ -22,7 +22,7 @@ SHARED_BYTES = 48 * 1024  # what a block gets on every card, without asking for 
 # whether 1, 2, 3, 4 or 6 blocks fit a multiprocessor.
 BLOCKS_A_MULTIPROCESSOR = 12
 
-CODE_TYPES = {"uint8": "unsigned char", "uint16": "unsigned short", "uint32": "unsigned"}
+CODE_TYPES = {1: "unsigned char", 2: "unsigned short", 4: "unsigned"}  # by their bytes
 
 _KERNEL = re.compile(r"(>\s+)?__global__ void(?: __launch_bounds__\((?:[^()]|\([^()]*\))*\))?\s+(\w+)\(")
 _struct_types: dict[type, np.dtype[Any]] = {}
@@ -60,7 +60,7 @@ class Rows(NamedTuple):
 
     @property
     def code_type(self) -> str:
-        return CODE_TYPES[self.codes.cells.dtype.name]
+        return CODE_TYPES[self.codes.cells.itemsize]
 
 
 class AnyRows(NamedTuple):

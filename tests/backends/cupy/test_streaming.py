@@ -15,7 +15,7 @@ SHAPE = (20_003, 6, (5, 9), 4)  # with weights, a row is 34 bytes
 IN_PROPORTION = {  # to a device of a few megabytes
     "sampling.SAMPLE_ROWS": 1000,
     "distinct.POOL_ROWS": 512,
-    "distinct.BUCKETS": 1024,
+    "distinct.BUCKET_BITS": 10,
     "distinct.FEWEST_BUCKETS": 8,
     "fixed_k.MOST_SAMPLE_CELLS": 10_000,
 }

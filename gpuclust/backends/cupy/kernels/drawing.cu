@@ -1,12 +1,11 @@
 // The operations of drawing.py.
 
-constexpr int BUCKET_BITS = 18;
-
 // Any of the outputs may be null.
 struct Hashes {
   Fixed* fingerprints;
   int* buckets;
   Fixed* bucket_weights;
+  Index bits;
   double scale;
 };
 
@@ -18,7 +17,7 @@ __global__ void __launch_bounds__(THREADS) hash_rows(AnyRows rows, const Fixed* 
     for (int column = 0; column < rows.n_categorical; ++column)
       word += rows.code(row, column) * multipliers[rows.n_numeric + column];
     word = (word ^ word >> 32) * GOLDEN;
-    int bucket = word >> (64 - BUCKET_BITS);
+    int bucket = word >> (64 - out.bits);
     if (out.fingerprints) out.fingerprints[row] = word;
     if (out.buckets) out.buckets[row] = bucket;
     if (out.bucket_weights)

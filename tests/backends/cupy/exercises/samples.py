@@ -17,8 +17,8 @@ def exercise(backend):
         rows = backend.hold(Rows(numbers, rng.integers(2, size=(300, 1), dtype=np.uint16), weights))
         yield from (
             distinct(backend, rows).weights,
-            drawing.buckets(rows),
-            drawing.bucket_weights(rows, unit),
+            drawing.buckets(rows, 18),
+            drawing.bucket_weights(rows, 4, unit),
         )
         yield from (evidence.histograms(rows, bins, unit), evidence.cross_tables(rows, bins, unit))
         yield evidence.graininess(rows)

@@ -217,9 +217,11 @@ def principal_axes(sample: Sample, weights: NDArray[np.float64]) -> tuple[tuple[
     gaps *= xp.sqrt(sample.weights)[:, None]
     width = min(2 * MOST_AXES, len(counted))
     image = uniform(np.arange(len(counted) * width), 0).reshape(len(counted), width) - 0.5
+    # With few columns, their cross products cost less than going through the rows twice in each round.
+    cross = backend.download(gaps.T @ gaps) if len(counted) <= 2 * AXIS_ROUNDS * width else None
     for _ in range(AXIS_ROUNDS if width < len(counted) else 1):
         basis = np.linalg.qr(image)[0]
-        image = backend.download(gaps.T @ (gaps @ xp.asarray(basis)))
+        image = backend.download(gaps.T @ (gaps @ xp.asarray(basis))) if cross is None else cross @ basis
     variances, turns = np.linalg.eigh(basis.T @ image)
     # Unrelated columns give no direction more than this (Marchenko and Pastur 1967), and are best left apart.
     noise = float((gaps * gaps).sum()) / max(len(counted), 1) * (1 + (len(counted) / len(gaps)) ** 0.5) ** 2

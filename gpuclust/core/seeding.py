@@ -2,15 +2,15 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import replace
 
 import numpy as np
 
 from gpuclust.backends.arrays import Array, Rows
 from gpuclust.backends.seeds import Seeds, Spacing
+from gpuclust.core.denoising import denoised
 from gpuclust.core.measure import Measure
 from gpuclust.core.sampling import ROWS_A_CLUSTER, Sample
-from gpuclust.core.statistics import Statistics, ratio
+from gpuclust.core.statistics import Statistics
 from gpuclust.hashing import derive_seed, uniform
 
 SEEDING_ROWS = 4096  # k-means++ makes k passes, and gains nothing from more rows
@@ -23,33 +23,11 @@ PICKS_A_CHECK = 64  # asking whether distinct rows have run out waits for the de
 def k_means_plus_plus(sample: Sample, measure: Measure, k: int, seed: int) -> Rows:
     """Arthur and Vassilvitskii 2007, greedy: of a few rows drawn by cost, keep the one that saves most."""
     rows_a_cluster, trials = ROWS_A_CLUSTER // 2, 2 + int(math.log(k))
-    if wide := measure.dissimilarity.euclidean and sample.layout.n_numeric >= WIDE_COLUMNS:
+    if _is_wide(sample, measure):
         rows_a_cluster, trials = WIDE_ROWS_A_CLUSTER, min(trials, WIDE_TRIALS)
     sample = sample.smaller(max(SEEDING_ROWS, rows_a_cluster * k), seed)
     draws = sample.backend.upload(uniform(np.arange(k * trials), seed).reshape(k, trials))
-    rows = _pick(sample, measure, k, lambda seeds, turn: seeds.draw(draws[turn] if turn else draws[0, :1]))
-    if not wide:
-        return rows
-    return min(rows, _on_a_sphere(rows, measure), key=lambda seeds: _scatter_about(seeds, sample, measure))
-
-
-def _on_a_sphere(seeds: Rows, measure: Measure) -> Rows:
-    """Each as far from the centre as the middle one is.
-
-    Most of a wide row is noise. Seeds that happen to have little of it would take nearly all rows, and leave
-    the others clusters of one row for good.
-    """
-    lengths = np.sqrt(np.nansum(np.square(seeds.numbers) * measure.numeric_weights, axis=1, keepdims=True))
-    return replace(seeds, numbers=(seeds.numbers * ratio(np, np.median(lengths), lengths)).astype(np.float32))
-
-
-def _scatter_about(seeds: Rows, sample: Sample, measure: Measure) -> float:
-    """What the clusters that these seeds make would cost."""
-    measure = measure.on(columns := sample.columns)
-    tally = sample.table.assign(measure.costs(Statistics.of_rows(seeds, columns.host))).tally
-    return float(
-        measure.on_host().scatter(Statistics.of_tally(sample.backend.download(tally), columns.host)).sum()
-    )
+    return _pick(sample, measure, k, lambda seeds, turn: seeds.draw(draws[turn] if turn else draws[0, :1]))
 
 
 def random_rows(sample: Sample, measure: Measure, k: int, seed: int) -> Rows:
@@ -90,6 +68,10 @@ def cao(sample: Sample, measure: Measure, k: int, seed: int) -> Rows:
     )
 
 
+def _is_wide(sample: Sample, measure: Measure) -> bool:
+    return measure.dissimilarity.euclidean and sample.layout.n_numeric >= WIDE_COLUMNS
+
+
 def _pick(sample: Sample, measure: Measure, k: int, candidates: Callable[[Seeds, int], Array]) -> Rows:
     """Turn by turn, the best of the candidates' positions. The rows stay on the backend until the end."""
     backend = sample.backend
@@ -128,4 +110,8 @@ def seed_prototypes(sample: Sample, measure: Measure, k: int, init: str | Rows, 
     If distinct rows run out, the rest are empty: the Lloyd loop then looks for more in the whole table.
     """
     rows = STARTS[init](sample, measure, k, derive_seed(seed, "start")) if isinstance(init, str) else init
-    return Statistics.of_rows(rows, sample.columns.host).padded(k)
+    seeds = Statistics.of_rows(rows, sample.columns.host)
+    noisy = _is_wide(sample, measure) and 2 * k <= len(sample.rows) < k * sample.layout.n_numeric
+    if noisy and isinstance(init, str) and init == "k-means++" and seeds.k == k > 1:
+        return denoised(seeds, sample, measure, seed)
+    return seeds.padded(k)

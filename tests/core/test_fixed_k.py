@@ -1,9 +1,10 @@
 import numpy as np
 import pytest
+from sklearn.metrics import adjusted_rand_score
 
 from gpuclust import KPrototypes
 from gpuclust.backends.numpy.backend import NumpyBackend
-from gpuclust.core import fixed_k
+from gpuclust.core import fixed_k, seeding
 from gpuclust.datasets import make_mixed_blobs
 
 
@@ -47,8 +48,29 @@ def test_a_wide_and_noisy_table_gets_no_clusters_of_one_row(backend_name):
     assert np.bincount(model.labels_).min() > 2
 
 
+def faint_groups(seed):
+    rng, groups = np.random.default_rng(seed), np.arange(600) % 6
+    return 0.2 * rng.normal(size=(6, 300))[groups] + rng.normal(size=(600, 300)), groups
+
+
+def test_faint_groups_in_many_columns_are_found_better_than_from_single_rows(monkeypatch):
+    def score():
+        tables = map(faint_groups, range(8))
+        return np.mean([adjusted_rand_score(y, KPrototypes(6, n_init=1).fit(X).labels_) for X, y in tables])
+
+    denoised = score()
+    monkeypatch.setattr(seeding, "denoised", lambda seeds, *_: seeds)
+    assert denoised > score() + 0.1
+
+
+@pytest.mark.gpu
+def test_a_gpu_denoises_its_seeds_as_the_cpu_does():
+    fits = (KPrototypes(16, n_init=1, backend=name).fit(faint_groups(0)[0]) for name in ("cupy", "numpy"))
+    np.testing.assert_array_equal(*(fit.labels_ for fit in fits))
+
+
 def test_wide_groups_that_lie_along_one_line_are_all_found():
     rng, groups = np.random.default_rng(0), np.arange(1200) % 12
-    table = 20 * groups[:, None] + rng.normal(size=(1200, 64))
+    table = 20 * groups[:, None] + rng.normal(size=(1200, 128))
     labels = KPrototypes(12, n_init=1, max_iter=0, auto_ignore=False).fit(table).labels_
     assert len(set(zip(groups, labels, strict=True))) == len(set(labels)) == 12

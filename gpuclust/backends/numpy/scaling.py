@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpuclust.backends.arrays import WILD
+from gpuclust.backends.numpy import simd
 from gpuclust.backends.numpy.compiling import kernel
 
 type Matrix = NDArray[Any]
@@ -75,12 +76,11 @@ def _summarize(cells: Matrix, frame: Matrix, ends: Matrix, sums: Matrix) -> None
     for start in range(0, len(cells), len(low)):
         line = cells[start : start + len(low)]
         for at in range(len(line)):
-            value = line[at] + (line[at] - line[at])  # an infinity becomes NaN, which wins no comparison
-            low[at] = value if value < low[at] else low[at]
-            high[at] = value if value > high[at] else high[at]
+            value = line[at] + (line[at] - line[at])  # an infinity becomes NaN, which these two pass over
+            low[at], high[at] = simd.least(low[at], value), -simd.least(-high[at], -value)
         for at in range(min(len(line), len(origin))):
-            present = line[at] - line[at] == 0
-            deviation = (line[at] - origin[at]) * factor[at] if present else 0.0
+            present, deviation = line[at] - line[at] == 0, (line[at] - origin[at]) * factor[at]
+            deviation = deviation if present else 0.0
             weight[at] += 1.0 if present else 0.0
             total[at] += deviation
             squares[at] += deviation * deviation

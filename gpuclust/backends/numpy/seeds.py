@@ -151,5 +151,5 @@ def _keep_best(costs: Array, candidates: Array, weights: Array, closest: Array) 
                 best, lowest = first + offset, total
     position = candidates[best] if closest[candidates[best]] > 0 else -1
     for row in range(len(closest)):
-        closest[row] = min(closest[row], costs[best, row])
+        closest[row] = simd.least(closest[row], costs[best, row])
     return int(position)

@@ -333,3 +333,13 @@ def prefetch(e: Emitter, matrix: Cells, cell: Any) -> None:
     """Ask for a cell, counted along the rows, to come to the second cache. Past the end it does nothing."""
     address = e.builder.bitcast(e.builder.gep(matrix.pointer(), [cell]), ir.IntType(8).as_pointer())
     e.call("llvm.prefetch.p0", ir.VoidType(), address, *map(INT, (0, 2, 1)))
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def least(_: Any, first: Any, second: Any) -> Any:
+    """`np.fmin` of two floats. `min` in place would become a masked store, which AMD's AVX2 is slow at."""
+
+    def codegen(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return Emitter(context, builder).call(f"llvm.minnum.f{first.bitwidth}", values[0].type, *values)
+
+    return first(first, first), codegen

@@ -14,7 +14,8 @@ from gpuclust.backends.numpy.simd import LANES, ROWS, Cells, Emitter, operation
 BLOCK_ROWS = ROWS * LANES
 LINE_CELLS = 16  # float32 numbers in a cache line
 MOST_COLUMNS = 32  # wider rows take longer to turn than that saves
-MOST_STEPS = 1024  # columns times clusters, beyond which folding the lanes costs little
+MOST_CLUSTERS = 4 * LANES  # with more, or more `STEPS`, folding the lanes costs little beside the rest
+MOST_STEPS = 64 * LANES  # columns times clusters
 LEAST_ROWS = 1000  # fewer are not worth loading another kernel for
 
 
@@ -84,8 +85,8 @@ class Turned(NamedTuple):
     def of(cls, rows: Rows, costs: Costs) -> Self | None:
         """None where another way is quicker. A level's cost would have to be gathered lane by lane."""
         (n, r), plain_numbers = rows.numbers.shape, not (rows.codes.shape[1] or costs.shares or LACKS_FMA)
-        suits = plain_numbers and n >= LEAST_ROWS and r <= MOST_COLUMNS and r * costs.k <= MOST_STEPS
-        return cls.new(r) if suits else None
+        narrow = r <= MOST_COLUMNS and costs.k <= MOST_CLUSTERS and r * costs.k <= MOST_STEPS
+        return cls.new(r) if plain_numbers and narrow and n >= LEAST_ROWS else None
 
     @classmethod
     def new(cls, r: int) -> Self:

@@ -23,7 +23,7 @@ STEPS = 23_000
 OFFSET = 2**29 + 2**24  # with it every key is positive, so that its bits compare as a float's do
 
 # Where it is the quickest way. With more clusters, their names would take too many of a key's bits.
-COLUMNS, CLUSTERS = range(4, 33), range(128, 4097)
+COLUMNS, CLUSTERS = range(4, 33), range(8 * LANES, 4097)
 
 
 class TurnedScreen(NamedTuple):

@@ -20,7 +20,7 @@ def numbers_alone(*case):
 
 
 @pytest.mark.parametrize("trouble", TROUBLES)
-@pytest.mark.parametrize(("r", "k"), [(1, 3), (4, 8), (16, 17), (17, 4), (32, 31)])
+@pytest.mark.parametrize(("r", "k"), [(1, 3), (4, 8), (16, 17), (17, 4), (32, 15)])
 def test_ranks_are_the_same_to_the_bit(monkeypatch, trouble, r, k):
     rows, costs = numbers_alone(trouble, r, k)
     backend, layout = NumpyBackend(), Layout.of(rows, ())

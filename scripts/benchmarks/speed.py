@@ -11,6 +11,7 @@ from collections.abc import Sequence
 from functools import partial
 from importlib import import_module
 
+import numpy as np
 from threadpoolctl import threadpool_info
 
 from gpuclust.errors import GpuclustWarning
@@ -22,6 +23,7 @@ from scripts.benchmarks import (
     speed_fits,
     speed_likelihood,
     speed_numbers,
+    speed_peers,
     speed_segments,
 )
 from scripts.benchmarks.timing import PROCESSORS, Line
@@ -60,6 +62,8 @@ def _blas_kernels() -> set[str]:
 def _blas_for_faiss() -> dict[str, str]:
     """Faiss brings an old OpenBLAS, which knows no new processor. Give it the kernels that NumPy chose."""
     kernels = _blas_kernels()
+    # KMeans notes the thread pools at its first fit. With faiss's among them, it runs several times slower.
+    speed_peers.k_means(np.eye(2), 1)
     import_module("faiss")
     return {"OPENBLAS_CORETYPE": min(kernels)} if kernels and _blas_kernels() != kernels else {}
 

@@ -21,6 +21,7 @@ REHEARSAL_RATIO = 4  # a table this many times a sample is clustered on that sam
 
 # From k-means++, the Euclidean cost stops sooner: at a share this many times a cluster's rows, within limits.
 TOLERANCE_A_ROW, LOOSEST_TOLERANCE = 1e-6, 1e-3
+START_TOLERANCE = 1e-4  # for the starts themselves: a looser one often leaves them on a plateau
 MOST_SAMPLE_CELLS = 50_000_000
 
 
@@ -55,9 +56,8 @@ def _best_start(table: Partitions, sample: Sample, measure: Measure, k: int, eff
         progress.report(f"Finding {k} clusters", number, n_init)
         own_seed = derive_seed(seed, "attempt", number)
         if not isinstance(stage_measure, Likelihood):
-            return refine(
-                stage, stage_measure, seed_prototypes(sample, measure, k, init, own_seed), max_iter, tolerance
-            )
+            start = seed_prototypes(sample, measure, k, init, own_seed)
+            return refine(stage, stage_measure, start, max_iter, min(tolerance, START_TOLERANCE))
         growing = drawn and max_iter > 0
         count = piece_count(k) if growing and number % 2 == 0 else k
         start = seed_prototypes(sample, measure.euclidean(), count, init, own_seed)

@@ -20,7 +20,7 @@ from gpuclust.table.values import Floats, to_host
 
 BINS = 8192
 PROBE_ROWS = 4 * BINS
-TILE_ROWS = 2**22
+TILE_ROWS = 2**18
 
 
 class Sketch(NamedTuple):
@@ -50,7 +50,7 @@ class Sketch(NamedTuple):
             keys >>= np.uint64(shift)
             if not len(keys):
                 return empty
-            bins, keys = pd.factorize(keys)
+            bins, keys = pd.factorize(keys, size_hint=2 * BINS)
             return cls(keys, np.bincount(bins, shares).astype(np.float64), shift)
 
         return reduce(cls.join, map(of_tile, range(0, len(values), TILE_ROWS)), empty)

@@ -6,6 +6,7 @@ from gpuclust import KPrototypes
 from gpuclust.backends.numpy.backend import NumpyBackend
 from gpuclust.core import fixed_k, seeding
 from gpuclust.datasets import make_mixed_blobs
+from scripts.benchmarks.tables import adult_shaped
 
 
 @pytest.fixture
@@ -28,6 +29,15 @@ def test_a_large_table_is_passed_over_a_few_times_at_next_to_no_cost(passes, mon
     assert 2 <= passes.count(200_000) <= 4
     monkeypatch.setattr(fixed_k, "TOLERANCE_A_ROW", 0)
     assert quick.inertia_ < 1.015 * KPrototypes(40, n_init=1).fit(table).inertia_
+
+
+def test_a_start_does_not_stop_on_a_plateau():
+    table = adult_shaped(100_000, seed=1)
+    fits = (
+        KPrototypes(7, scale="zscore", gamma=1, n_init=1, random_state=seed).fit(table) for seed in range(8)
+    )
+    costs = [fit.inertia_ for fit in fits]
+    assert np.median(costs) < 1.001 * min(costs)
 
 
 def test_the_centres_of_separate_groups_are_the_means_of_all_their_rows():

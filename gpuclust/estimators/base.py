@@ -200,6 +200,8 @@ class Clusterer(Applicable):
         schema, table, _ = encoded
         init = self.init if isinstance(self.init, str) else schema.encode(on_host(self.init)).rows
         size = sample_size(self._check_size(table, init))
+        if isinstance(init, Rows) and not table.layout.n_categorical and self.dissimilarity == "frequency":
+            size = SURVEY_ROWS  # nothing is drawn from it, and gamma has nothing to weigh
         pool = Pool.of(table, seed) if self._order_free else None
         sample = pool.sample(SURVEY_ROWS) if pool else draw_sample(table, size, seed)
         columns, weights = (

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gpuclust.table.matrices import Summary
+from gpuclust.table.matrices import TILE_CELLS, Summary
 from gpuclust.table.values import Floats, Numbers
+from gpuclust.threads import map_in_threads
 
 
 class Distributions:
@@ -26,12 +27,12 @@ class Distributions:
     def __init__(self, cells: NDArray[Any], weights: Floats | None, offsets: Sequence[int]) -> None:
         """`weights` are those of the rows, or of each cell."""
         self.cells, self.row_weights, self.offsets = cells, weights, offsets
-        self.sorted = np.sort(cells, axis=1)
+        self.sorted = _sorted(cells)
         self.weights: Floats = np.ones((1, cells.shape[1]))
         self.counts = np.full(len(cells), cells.shape[1])
         if gaps := not np.isfinite(self.sorted[:, [0, -1]]).all():
             self.cells = np.where(np.isfinite(cells), cells, np.nan)
-            self.sorted = np.sort(self.cells, axis=1)
+            self.sorted = _sorted(self.cells)
         if weights is not None:
             order = np.argsort(self.cells, axis=1, kind="stable")
             self.weights = np.take_along_axis(np.broadcast_to(weights, cells.shape), order, axis=1)
@@ -128,3 +129,9 @@ class Distributions:
                 sums[0], sums[1] = self.weights.sum(axis=1), weighted.sum(axis=1)
                 sums[2] = np.vecdot(weighted, deviations)
         return Summary(low, high, *sums)
+
+
+def _sorted(cells: NDArray[Any]) -> NDArray[Any]:
+    lines, step = cells.copy(), 1 + TILE_CELLS // max(1, cells.shape[1])
+    map_in_threads(lambda first: lines[first : first + step].sort(axis=1), range(0, len(lines), step))
+    return lines

@@ -31,7 +31,9 @@ def _adder(width: int, powers: int) -> Any:
     floats, doubles, longs = (ir.VectorType(kind, width) for kind in (ir.FloatType(), ir.DoubleType(), _LONG))
 
     @operation(types.none)
-    def add_columns(e: Emitter, numbers: Cells, first: Any, weight: Any, units: Cells, line: Cells) -> None:
+    def add_columns(
+        e: Emitter, numbers: Cells, first: Any, weight: Any, units: Cells, line: Cells, former: Any
+    ) -> None:
         build = e.builder
 
         def load(cells: Cells, at: Any, kind: Any) -> Any:
@@ -45,8 +47,9 @@ def _adder(width: int, powers: int) -> Any:
         for _ in range(powers):
             terms, at = build.fmul(terms, values), build.add(at, r)
             rounded = _round(e, build.fmul(terms, load(units, at, doubles)), longs)
-            totals = build.add(load(line, at, longs), rounded)
-            build.store(totals, build.bitcast(line.pointer(at), longs.as_pointer()), align=4)
+            for cells, change in ((line, build.add), (former, build.sub))[: 1 + isinstance(former, Cells)]:
+                totals = change(load(cells, at, longs), rounded)
+                build.store(totals, build.bitcast(cells.pointer(at), longs.as_pointer()), align=4)
 
     return add_columns
 
@@ -55,21 +58,22 @@ def _row_adder(powers: int) -> Any:
     eight, four, two, one = (_adder(width, powers) for width in (8, 4, 2, 1))
 
     @inlined
-    def add_row(numbers: Array, weight: float, units: Array, line: Array) -> None:
+    def add_row(numbers: Array, weight: float, units: Array, line: Array, former: Array | None) -> None:
         """No masks: a load must wait until a masked store to its cells has reached the cache."""
         r = len(numbers)
         for first in range(0, r - 7, 8):
-            eight(numbers, first, weight, units, line)
+            eight(numbers, first, weight, units, line, former)
         if r & 4:
-            four(numbers, r & -8, weight, units, line)
+            four(numbers, r & -8, weight, units, line, former)
         if r & 2:
-            two(numbers, r & -4, weight, units, line)
+            two(numbers, r & -4, weight, units, line, former)
         if r & 1:
-            one(numbers, r - 1, weight, units, line)
+            one(numbers, r - 1, weight, units, line, former)
 
     return add_row
 
 
-# ``add(numbers, weight, units, line)`` adds a row to the sums and squares of a line. NaN adds nothing.
+# ``add(numbers, weight, units, line, former)`` adds a row to the sums and squares of a line, and takes it
+# out of the former line, unless that is None. NaN adds nothing.
 add = _row_adder(powers=2)
 add_sums = _row_adder(powers=1)

@@ -32,17 +32,24 @@ def _weight(table: Table, row: int) -> Any:
 
 
 @inlined
-def tally_row(table: Table, row: Any, weight: float, units: Array, tally: Array, label: Any) -> None:
-    """Add a row to its cluster's line. Rounding is symmetric, so a negative weight takes it out exactly."""
-    r = table.numbers.shape[1]
+def _count(line: Array, former: Array | None, cell: Any, count: Any) -> None:
+    line[np.uint64(cell)] += count
+    if former is not None:
+        former[np.uint64(cell)] -= count
+
+
+@inlined
+def tally_row(table: Table, row: Any, units: Array, line: Array, former: Array | None) -> None:
+    """Add a row to its cluster's line, and take it out of any former one."""
+    r, weight = table.numbers.shape[1], _weight(table, row)
     count = np.int64(np.rint(weight * units[0]))
-    tally[label, 0] += count
-    moments.add(table.numbers[row], weight, units, tally[label])
+    _count(line, former, 0, count)
+    moments.add(table.numbers[row], weight, units, line, former)
     if not table.complete:
         for column in range(r):
-            tally[label, 1 + column] += count * math.isnan(table.numbers[row, column])
+            _count(line, former, 1 + column, count * math.isnan(table.numbers[row, column]))
     for column in range(table.codes.shape[1]):
-        tally[label, np.uint64(1 + 3 * r + table.codes[row, column])] += count
+        _count(line, former, 1 + 3 * r + table.codes[row, column], count)
 
 
 @inlined
@@ -82,9 +89,10 @@ def move_rows(table: Table, labels: Array, units: Array, changes: Array, scratch
         moved += np.uint64(np.int32(label) != labels[row])
     for at in range(np.int64(moved)):
         row, label = picks[at], np.uint32(ranks[LABEL, at])
-        if labels[row] != UNASSIGNED:
-            tally_row(table, row, -_weight(table, row), units, changes, np.uint32(labels[row]))
-        tally_row(table, row, _weight(table, row), units, changes, label)
+        if labels[row] == UNASSIGNED:
+            tally_row(table, row, units, changes[label], None)
+        else:
+            tally_row(table, row, units, changes[label], changes[np.uint32(labels[row])])
         labels[row] = label
     return int(np.int64(moved))
 
@@ -156,4 +164,4 @@ def costs(table: Table, prices: Prices, padded_costs: Array, start: int, stop: i
 @kernel
 def accumulate(table: Table, labels: Array, units: Array, tally: Array, start: int, stop: int) -> None:
     for row in range(start, stop):
-        tally_row(table, np.uint64(row), _weight(table, row), units, tally, np.uint32(labels[row]))
+        tally_row(table, np.uint64(row), units, tally[np.uint32(labels[row])], None)

@@ -163,7 +163,7 @@ def _tally_features(
     """Add what `ShapedLayout` adds to a line. Rounding is symmetric, so a negative weight takes it out."""
     d, count, pair = at.n_shaped, np.int64(np.rint(weight * units[0])), 0
     if at.n_features > d:
-        moments.add(features, weight, units[at.moments - 1 :], line[at.moments - 1 :])
+        moments.add(features, weight, units[at.moments - 1 :], line[at.moments - 1 :], None)
         for i in range(0 if complete else at.n_features):
             line[at.moments + i] += count * math.isnan(features[i])
     for i in range(d):
@@ -173,7 +173,7 @@ def _tally_features(
             for j in range(i):
                 line[at.both_missing + pair + j] += count * math.isnan(features[j])
         first = cell - 1 - terms  # where a line would start that had its sums there
-        moments.add_sums(features[:terms], factor, units[first:], line[first:])
+        moments.add_sums(features[:terms], factor, units[first:], line[first:], None)
         pair += i
 
 
@@ -187,8 +187,11 @@ def move(
         if labels[row] == wanted[row]:
             continue
         weight = table.weights[row] if len(table.weights) else 1.0
+        if labels[row] == UNASSIGNED:
+            tally_row(table, row, units, changes[np.uint32(wanted[row])], None)
+        else:
+            tally_row(table, row, units, changes[np.uint32(wanted[row])], changes[np.uint32(labels[row])])
         for sign in range(1 if labels[row] == UNASSIGNED else -1, 2, 2):
             label = np.uint32(wanted[row]) if sign > 0 else np.uint32(labels[row])
-            tally_row(table, row, sign * weight, units, changes, label)
             _tally_features(features[row], sign * weight, table.complete, at, units, changes[label])
         labels[row] = wanted[row]

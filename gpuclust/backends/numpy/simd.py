@@ -169,6 +169,7 @@ def operation(result: Any) -> Callable[[Callable[..., Any]], Any]:
             lambda _, a, b, c: typed(a, b, c),
             lambda _, a, b, c, d: typed(a, b, c, d),
             lambda _, a, b, c, d, e: typed(a, b, c, d, e),
+            lambda _, a, b, c, d, e, f: typed(a, b, c, d, e, f),
         ]
         return intrinsic(typers[emit.__code__.co_argcount - 2])
 

@@ -10,6 +10,7 @@ from gpuclust.backends.arrays import Rows
 from gpuclust.backends.contract import Memo
 from gpuclust.core.measure import Measure
 from gpuclust.core.sampling import Sample
+from gpuclust.core.seeding import WIDE_COLUMNS
 from gpuclust.core.statistics import Statistics, ratio
 from gpuclust.hashing import derive_seed, uniform
 
@@ -18,6 +19,9 @@ ROUNDS = 16
 
 def denoised(seeds: Statistics, sample: Sample, measure: Measure, seed: int) -> Statistics:
     """The seeds after passes over each half of the sample in turn: no row meets a mean that it is in."""
+    k, r = seeds.k, sample.layout.n_numeric
+    if r < WIDE_COLUMNS or not 2 < 2 * k <= len(sample.rows) < k * r or not seeds.weights.all():
+        return seeds
     backend, measure, moved = sample.backend, measure.on(sample.columns), seeds
 
     def clusters_of(rows: Rows, prototypes: Statistics) -> Statistics:
@@ -40,11 +44,8 @@ def denoised(seeds: Statistics, sample: Sample, measure: Measure, seed: int) -> 
 def _on_a_sphere(prototypes: Statistics, measure: Measure) -> Statistics:
     """Each mean as far from the table's centre as the middle one is, so that less noise is no advantage."""
     lengths = np.sqrt((np.square(prototypes.means) * measure.numeric_weights).sum(axis=1, keepdims=True))
-    values, layout, stretch = (
-        prototypes.values.copy(),
-        prototypes.columns.layout,
-        ratio(np, np.median(lengths), lengths),
-    )
+    values, layout = prototypes.values.copy(), prototypes.columns.layout
+    stretch = ratio(np, np.median(lengths), lengths)
     values[:, layout.sums] *= stretch
     values[:, layout.squares] *= stretch**2
     return Statistics(values, prototypes.columns)

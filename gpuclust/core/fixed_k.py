@@ -7,6 +7,7 @@ from typing import NamedTuple
 from gpuclust import progress
 from gpuclust.backends.arrays import Rows
 from gpuclust.backends.partitions import Partitions
+from gpuclust.core.denoising import denoised
 from gpuclust.core.growing import piece_count, refine_shapes, shaped_start
 from gpuclust.core.likelihood import Likelihood
 from gpuclust.core.lloyd import Solution, refine
@@ -48,7 +49,8 @@ def _best_start(table: Partitions, sample: Sample, measure: Measure, k: int, eff
     stage, stage_measure = (sample.table, measure.on(sample.columns)) if rehearse else (table, measure)
     tolerance = LARGE_TABLE_TOLERANCE if table.n_rows > SAMPLE_ROWS else 0.0
     # The papers' methods and their baselines run on until next to nothing moves.
-    quick = measure.name == "frequency" and drawn and init == "k-means++" and not sample.whole
+    by_default = measure.name == "frequency" and drawn and init == "k-means++"
+    quick = by_default and not sample.whole
     if quick:
         tolerance = min(max(tolerance, TOLERANCE_A_ROW * table.n_rows / k), LOOSEST_TOLERANCE)
 
@@ -57,6 +59,7 @@ def _best_start(table: Partitions, sample: Sample, measure: Measure, k: int, eff
         own_seed = derive_seed(seed, "attempt", number)
         if not isinstance(stage_measure, Likelihood):
             start = seed_prototypes(sample, measure, k, init, own_seed)
+            start = denoised(start, sample, measure, own_seed) if by_default else start
             return refine(stage, stage_measure, start, max_iter, min(tolerance, START_TOLERANCE))
         growing = drawn and max_iter > 0
         count = piece_count(k) if growing and number % 2 == 0 else k

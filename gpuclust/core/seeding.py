@@ -7,7 +7,6 @@ import numpy as np
 
 from gpuclust.backends.arrays import Array, Rows
 from gpuclust.backends.seeds import Seeds, Spacing
-from gpuclust.core.denoising import denoised
 from gpuclust.core.measure import Measure
 from gpuclust.core.sampling import ROWS_A_CLUSTER, Sample
 from gpuclust.core.statistics import Statistics
@@ -23,7 +22,7 @@ PICKS_A_CHECK = 64  # asking whether distinct rows have run out waits for the de
 def k_means_plus_plus(sample: Sample, measure: Measure, k: int, seed: int) -> Rows:
     """Arthur and Vassilvitskii 2007, greedy: of a few rows drawn by cost, keep the one that saves most."""
     rows_a_cluster, trials = ROWS_A_CLUSTER // 2, 2 + int(math.log(k))
-    if _is_wide(sample, measure):
+    if measure.dissimilarity.euclidean and sample.layout.n_numeric >= WIDE_COLUMNS:
         rows_a_cluster, trials = WIDE_ROWS_A_CLUSTER, min(trials, WIDE_TRIALS)
     sample = sample.smaller(max(SEEDING_ROWS, rows_a_cluster * k), seed)
     draws = sample.backend.upload(uniform(np.arange(k * trials), seed).reshape(k, trials))
@@ -68,10 +67,6 @@ def cao(sample: Sample, measure: Measure, k: int, seed: int) -> Rows:
     )
 
 
-def _is_wide(sample: Sample, measure: Measure) -> bool:
-    return measure.dissimilarity.euclidean and sample.layout.n_numeric >= WIDE_COLUMNS
-
-
 def _pick(sample: Sample, measure: Measure, k: int, candidates: Callable[[Seeds, int], Array]) -> Rows:
     """Turn by turn, the best of the candidates' positions. The rows stay on the backend until the end."""
     backend = sample.backend
@@ -110,8 +105,4 @@ def seed_prototypes(sample: Sample, measure: Measure, k: int, init: str | Rows, 
     If distinct rows run out, the rest are empty: the Lloyd loop then looks for more in the whole table.
     """
     rows = STARTS[init](sample, measure, k, derive_seed(seed, "start")) if isinstance(init, str) else init
-    seeds = Statistics.of_rows(rows, sample.columns.host)
-    noisy = _is_wide(sample, measure) and 2 * k <= len(sample.rows) < k * sample.layout.n_numeric
-    if noisy and isinstance(init, str) and init == "k-means++" and seeds.k == k > 1:
-        return denoised(seeds, sample, measure, seed)
-    return seeds.padded(k)
+    return Statistics.of_rows(rows, sample.columns.host).padded(k)

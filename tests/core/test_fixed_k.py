@@ -4,7 +4,7 @@ from sklearn.metrics import adjusted_rand_score
 
 from gpuclust import KPrototypes
 from gpuclust.backends.numpy.backend import NumpyBackend
-from gpuclust.core import fixed_k, seeding
+from gpuclust.core import fixed_k
 from gpuclust.datasets import make_mixed_blobs
 from scripts.benchmarks.tables import adult_shaped
 
@@ -69,7 +69,7 @@ def test_faint_groups_in_many_columns_are_found_better_than_from_single_rows(mon
         return np.mean([adjusted_rand_score(y, KPrototypes(6, n_init=1).fit(X).labels_) for X, y in tables])
 
     denoised = score()
-    monkeypatch.setattr(seeding, "denoised", lambda seeds, *_: seeds)
+    monkeypatch.setattr(fixed_k, "denoised", lambda seeds, *_: seeds)
     assert denoised > score() + 0.1
 
 

@@ -2,8 +2,9 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -34,7 +35,7 @@ from gpuclust.backends.cupy.uploading import upload_into
 from gpuclust.backends.fused import Formula, Outcome, Update
 from gpuclust.backends.screen import is_wide
 from gpuclust.backends.seeds import Spacing
-from gpuclust.backends.shapes import AnyCosts, Prior, ShapedCosts, ShapedLayout
+from gpuclust.backends.shapes import LANES, AnyCosts, Prior, ShapedCosts, ShapedLayout
 
 
 class Cells(NamedTuple):
@@ -62,6 +63,16 @@ class CupyBackend(Backend):
         from gpuclust.backends.numpy.backend import NumpyBackend
 
         return NumpyBackend()
+
+    def upload[Nested](self, value: Nested) -> Nested:
+        item: Any = value
+        if type(item) is tuple:
+            item = tuple(map(self.upload, item))
+        elif isinstance(item, ShapedCosts) and isinstance(item.lines, np.ndarray):
+            item = replace(
+                item, lines=item.in_tiles_of(np, LANES)
+            )  # a CPU without AVX-512 makes narrower ones
+        return cast(Nested, super().upload(item))
 
     def download[Nested](self, value: Nested) -> Nested:
         """In the memory order that each array has, which takes no kernel."""

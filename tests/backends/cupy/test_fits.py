@@ -1,15 +1,18 @@
 """Whole fits through the cupy backend's host code and kernels."""
 
 import pickle
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from gpuclust import AutoKPrototypes, KModes, KPrototypes
 from gpuclust.backends.cupy.backend import CupyBackend
+from gpuclust.backends.shapes import LANES
 from gpuclust.core.dissimilarities import DISSIMILARITIES
 from gpuclust.datasets import make_mixed_blobs
 from gpuclust.errors import BackendError
+from gpuclust.model.fitted import Model
 from gpuclust.table import encoding
 from scripts.benchmarks.gpu import KINDS, adult_shaped
 from tests.simulator import counts, replaced_cupy, simulated_gpu
@@ -101,6 +104,14 @@ def test_the_first_rows_travel_while_the_last_are_encoded(device, monkeypatch):
     labels = model.predict(table)
     assert uploaded[-1] > counts().uploaded_bytes / 3
     np.testing.assert_array_equal(labels, model.set_params(backend="numpy").predict(table))
+
+
+@pytest.mark.parametrize("lanes", [8, 16])
+def test_any_cpus_costs_go_up_without_a_launch(device, lanes):
+    costs = Model.of(KPrototypes(3, dissimilarity="likelihood", n_init=1).fit(blobs())).costs()
+    (sent,) = CupyBackend().upload((replace(costs, lines=costs.in_tiles_of(np, lanes)),))
+    assert not device.launches
+    np.testing.assert_array_equal(sent.lines.get(), costs.in_tiles_of(np, LANES))
 
 
 @pytest.mark.parametrize("name", ["frequency", "liang", "likelihood"])
